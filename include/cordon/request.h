@@ -64,6 +64,7 @@ struct PolicyRequest {
   Limits limits;                                 // --timeout, --memory, --max-processes
   Backend backend = Backend::automatic;          // --backend
   CodexOverrides codex;
+  bool allow_commit = false;  // --allow-commit
 };
 
 }  // namespace cordon
