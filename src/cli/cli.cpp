@@ -77,6 +77,8 @@ void add_policy_options(CLI::App& app, PolicyRequest& policy, Words& words) {
   add_list(app, "--read", "PATH", policy.read, "Let it read PATH, and not write; repeats");
   add_list(app, "--write", "PATH", policy.write, "Let it read and write PATH; repeats");
   add_list(app, "--deny", "PATH|GLOB", policy.deny, "Hide PATH, or all that GLOB matches; repeats");
+  app.add_flag("--allow-commit", policy.allow_commit,
+               "Let git add, commit, branch and stash; hooks and config stay read-only");
   add_value(app, "--net", "off|on", words.network, "Whether it has the network");
   add_list(app, "--allow-domain", "HOST", policy.allowed_domains,
            "Let it reach HOST, *.DOMAIN or HOST:PORT through a proxy; repeats");
