@@ -13,7 +13,7 @@ target_link_libraries(process_tests PRIVATE logon_stand_in)
 
 add_executable(cordon_with_stand_in $<TARGET_OBJECTS:cordon> tcp_table_stand_in.cpp)
 target_link_libraries(cordon_with_stand_in PRIVATE logon_stand_in cordon_cli cordon_core)
-cordon_import_late(cordon_with_stand_in mswsock ws2_32)
+cordon_import_late(cordon_with_stand_in iphlpapi mswsock ws2_32)
 target_link_options(cordon_with_stand_in PRIVATE -municode)
 
 add_executable(runner_tests runner_test.cpp faulty_runner.cpp)

@@ -1,12 +1,15 @@
 // Wine lists each TCP connection with 0 for its process. This finds the process that holds it.
 
 #include <winsock2.h>
+// After winsock2.h, which they need.
+#include <ws2ipdef.h>
 
 #include <iphlpapi.h>
 #include <tlhelp32.h>
 
 #include <map>
 #include <span>
+#include <string_view>
 
 #include "base/result.h"
 #include "cordon/streams.h"
@@ -23,25 +26,19 @@ void add_sockets_of(DWORD id, std::map<u_short, DWORD>& owners) {
     ::DuplicateHandle(process.get(), reinterpret_cast<HANDLE>(number), ::GetCurrentProcess(), &raw,
                       0, FALSE, DUPLICATE_SAME_ACCESS);
     const Handle copy(raw);
-    sockaddr_in address{};
+    // Large enough for both families, which keep the port in the same place.
+    sockaddr_in6 address{};
     int size = sizeof address;
     if (copy && ::GetFileType(raw) == FILE_TYPE_PIPE &&
         ::getsockname(reinterpret_cast<SOCKET>(raw), reinterpret_cast<sockaddr*>(&address),
                       &size) == 0) {
-      owners[address.sin_port] = id;
+      owners[address.sin6_port] = id;
     }
   }
 }
 
-}  // namespace
-
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
-DWORD WINAPI GetExtendedTcpTable(void* buffer, DWORD* size, BOOL sorted, ULONG family,
-                                 TCP_TABLE_CLASS kind, ULONG reserved) {
-  if (family != AF_INET || kind != TCP_TABLE_OWNER_PID_CONNECTIONS) return ERROR_INVALID_PARAMETER;
-  const DWORD error =
-      CORDON_LATE(iphlpapi, GetExtendedTcpTable)(buffer, size, sorted, family, kind, reserved);
-  if (error != NO_ERROR) return error;
+template <class Table>
+void fill_in_owners(void* buffer) {
   std::map<u_short, DWORD> owners;
   const Handle snapshot(::CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0));
   PROCESSENTRY32W entry{.dwSize = sizeof entry};
@@ -49,9 +46,28 @@ DWORD WINAPI GetExtendedTcpTable(void* buffer, DWORD* size, BOOL sorted, ULONG f
        more = ::Process32NextW(snapshot.get(), &entry)) {
     add_sockets_of(entry.th32ProcessID, owners);
   }
-  auto* table = static_cast<MIB_TCPTABLE_OWNER_PID*>(buffer);
-  for (MIB_TCPROW_OWNER_PID& row : std::span(&table->table[0], table->dwNumEntries)) {
+  auto* table = static_cast<Table*>(buffer);
+  for (auto& row : std::span(&table->table[0], table->dwNumEntries)) {
     if (row.dwOwningPid == 0) row.dwOwningPid = owners[static_cast<u_short>(row.dwLocalPort)];
   }
+}
+
+DWORD WINAPI get_tcp_table(void* buffer, DWORD* size, BOOL sorted, ULONG family,
+                           TCP_TABLE_CLASS kind, ULONG reserved) {
+  if (kind != TCP_TABLE_OWNER_PID_CONNECTIONS) return ERROR_INVALID_PARAMETER;
+  const DWORD error = ::GetExtendedTcpTable(buffer, size, sorted, family, kind, reserved);
+  if (error != NO_ERROR) return error;
+  if (family == AF_INET) fill_in_owners<MIB_TCPTABLE_OWNER_PID>(buffer);
+  if (family == AF_INET6) fill_in_owners<MIB_TCP6TABLE_OWNER_PID>(buffer);
   return NO_ERROR;
+}
+
+}  // namespace
+
+// Takes the place of the library's.
+FARPROC cordon::windows::setup::find_system_function(const wchar_t* library, const char* name) {
+  if (std::string_view(name) != "GetExtendedTcpTable") {
+    return ::GetProcAddress(::LoadLibraryW(library), name);
+  }
+  return reinterpret_cast<FARPROC>(reinterpret_cast<void (*)()>(get_tcp_table));
 }

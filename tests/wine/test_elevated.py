@@ -75,14 +75,18 @@ class Page(http.server.BaseHTTPRequestHandler):
         pass
 
 
-# Prints its proxy, then for each line `PROXY URL` how that proxy answers.
+# Prints its proxy, then for each line `FAMILY PROXY URL` how that proxy answers.
 CLIENT = """
-import http.client, os, sys
+import http.client, os, socket, sys
 print(os.environ["HTTP_PROXY"].removeprefix("http://"), flush=True)
 for line in sys.stdin:
-    proxy, url = line.split()
+    family, proxy, url = line.split()
     try:
         connection = http.client.HTTPConnection(proxy, timeout=20)
+        if family == "both":  # As Java and .NET connect.
+            connection.sock = socket.socket(socket.AF_INET6)
+            connection.sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
+            connection.sock.connect(("::ffff:" + connection.host, connection.port))
         connection.request("GET", url)
         print(connection.getresponse().status, flush=True)
     except ConnectionError:
@@ -106,18 +110,19 @@ def test_a_proxy_serves_its_own_launch_alone(elevated, wine, windows_python):
         return start(elevated.executable, "run", "--backend", "elevated", "--allow-domain", allowed,
                      "--skip-enforcement-check", "--")
 
-    def ask(client, proxy):
-        print(proxy, f"http://{host}/", file=client.stdin, flush=True)
+    def ask(client, family, proxy):
+        print(family, proxy, f"http://{host}/", file=client.stdin, flush=True)
         return client.stdout.readline().strip()
 
     (listed, open_proxy), (unlisted, other_proxy) = launch(host), launch("example.invalid")
     outsider, _ = start(HTTP_PROXY="none")
     try:
         assert {open_proxy, other_proxy} <= {f"127.0.0.1:{port}" for port in range(24300, 24308)}
-        assert ask(listed, open_proxy) == "200"
-        assert ask(unlisted, other_proxy) == "403"
-        assert ask(unlisted, open_proxy) == "closed"
-        assert ask(outsider, open_proxy) == "closed"
+        for family in "ipv4", "both":
+            assert ask(listed, family, open_proxy) == "200"
+            assert ask(unlisted, family, other_proxy) == "403"
+            assert ask(unlisted, family, open_proxy) == "closed"
+            assert ask(outsider, family, open_proxy) == "closed"
         assert logons(wine) == ["offline"]
     finally:
         for client in listed, unlisted, outsider:

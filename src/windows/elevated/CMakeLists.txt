@@ -10,4 +10,4 @@ target_sources(cordon_core PRIVATE
   self_protection.cpp
   session_entries.cpp
 )
-target_link_libraries(cordon_core PUBLIC iphlpapi ws2_32)
+target_link_libraries(cordon_core PUBLIC ws2_32)
