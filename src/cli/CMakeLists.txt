@@ -13,8 +13,16 @@ if(WIN32)
   # The core is named so that it comes before the late imports, and they before the usual ones.
   target_link_libraries(cordon PRIVATE cordon_cli cordon_core)
   include(${PROJECT_SOURCE_DIR}/cmake/late_imports.cmake)
-  cordon_import_late(cordon iphlpapi mswsock userenv ws2_32)
-  target_link_options(cordon PRIVATE -municode $<$<CONFIG:Release>:-s>)
+  cordon_import_late(cordon mswsock userenv ws2_32)
+  if(MSVC)
+    # vcpkg has it compiled.
+    find_package(CLI11 CONFIG REQUIRED)
+    target_link_libraries(cordon_cli PRIVATE CLI11::CLI11)
+    # The linker's own manifest would collide with the one in cordon.rc.
+    target_link_options(cordon PRIVATE /MANIFEST:NO)
+  else()
+    target_link_options(cordon PRIVATE -municode $<$<CONFIG:Release>:-s>)
+  endif()
 else()
   add_executable(cordon posix/attach.cpp posix/main.cpp posix/static_lookup.cpp posix/terminal_relay.cpp)
   target_link_libraries(cordon PRIVATE cordon_cli)

@@ -2,7 +2,7 @@ set(system $<IF:$<BOOL:${WIN32}>,win32,posix>)
 add_library(process_test_support STATIC launch.cpp ${system}/system.cpp)
 target_include_directories(process_test_support PUBLIC ..)
 target_link_libraries(process_test_support PUBLIC cordon_core cordon_options)
-target_compile_options(process_test_support PUBLIC -O0)
+target_compile_options(process_test_support PUBLIC ${cordon_unoptimised})
 
 add_executable(probe probe.cpp)
 target_link_libraries(probe PRIVATE process_test_support)

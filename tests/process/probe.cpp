@@ -6,6 +6,10 @@
 #include <map>
 #include <thread>
 
+#ifdef _MSC_VER
+#include <intrin.h>
+#endif
+
 #include "base/host.h"
 #include "process/probe.h"
 #include "process/system.h"
@@ -64,7 +68,14 @@ int cat(const Arguments& /*words*/) {
   return 0;
 }
 
-int crash(const Arguments& /*words*/) { __builtin_trap(); }
+int crash(const Arguments& /*words*/) {
+#ifdef _MSC_VER
+  __ud2();
+  return 0;
+#else
+  __builtin_trap();
+#endif
+}
 
 int idle(const Arguments& /*words*/) {
   std::this_thread::sleep_for(lifetime);

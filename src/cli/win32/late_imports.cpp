@@ -12,7 +12,12 @@
 namespace {
 
 // Before every other static object, some of which are Asio's and would call WSAStartup.
-[[gnu::init_priority(101)]] const boost::asio::detail::winsock_init<>::manual winsock_is_ours;
+#ifdef _MSC_VER
+#pragma init_seg(lib)
+#else
+[[gnu::init_priority(101)]]
+#endif
+const boost::asio::detail::winsock_init<>::manual winsock_is_ours;
 
 FARPROC WINAPI load_library(unsigned event, DelayLoadInfo* import) {
   if (event != dliNotePreLoadLibrary) return nullptr;
@@ -28,5 +33,5 @@ FARPROC WINAPI load_library(unsigned event, DelayLoadInfo* import) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier): the loader's helper looks for this name.
-PfnDliHook __pfnDliNotifyHook2 = load_library;
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the loader looks for it. With MSVC it is constant.
+decltype(__pfnDliNotifyHook2) __pfnDliNotifyHook2 = load_library;

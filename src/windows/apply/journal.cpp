@@ -81,7 +81,7 @@ bool Journal::parse(const std::string& text, PathStyle style) {
     document.at("secret").get_to(secret);
     for (const json& item : document.at("entries")) {
       const auto id = item.at("id").get<std::array<std::uint64_t, 3>>();
-      const auto* progress =
+      const auto progress =
           std::ranges::find(progress_names, item.at("progress").get<std::string>());
       const auto purpose = purpose_named(item.at("purpose").get<std::string>());
       if (!purpose || progress == progress_names.end()) throw std::out_of_range("unknown word");
