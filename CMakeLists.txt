@@ -6,23 +6,18 @@ option(CORDON_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-# A launch runs most code once, so it pays for size. Code that moves streams asks for -O2.
-set(CMAKE_CXX_FLAGS_RELEASE "-Os -DNDEBUG")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 
 # What all of the project's own code is compiled with, tests included.
 add_library(cordon_options INTERFACE)
 target_include_directories(cordon_options INTERFACE include src)
-target_include_directories(cordon_options SYSTEM INTERFACE ${cordon_third_party})
-target_compile_options(cordon_options INTERFACE
-  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
-  $<$<BOOL:${PROJECT_IS_TOP_LEVEL}>:-Werror>
-  # GCC 12 reports an overlap that cannot happen in `"literal" + std::string` (its bug 105329).
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
-  -ffunction-sections -fdata-sections)
-target_link_options(cordon_options INTERFACE -Wl,--gc-sections)
+target_include_directories(cordon_options SYSTEM INTERFACE ${cordon_library_headers})
+target_compile_options(cordon_options INTERFACE ${cordon_compile_options})
+target_compile_definitions(cordon_options INTERFACE ${cordon_definitions})
+target_link_options(cordon_options INTERFACE ${cordon_link_options})
 if(WIN32)
   target_compile_definitions(cordon_options INTERFACE
     _WIN32_WINNT=0x0A00 NTDDI_VERSION=0x0A000006 UNICODE _UNICODE NOMINMAX WIN32_LEAN_AND_MEAN)
@@ -34,7 +29,7 @@ set_target_properties(cordon_core PROPERTIES
   EXPORT_NAME cordon OUTPUT_NAME cordon)
 target_compile_features(cordon_core PUBLIC cxx_std_23)
 target_include_directories(cordon_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(cordon_core PRIVATE $<BUILD_INTERFACE:cordon_options> PUBLIC -pthread)
+target_link_libraries(cordon_core PRIVATE $<BUILD_INTERFACE:cordon_options> PUBLIC ${cordon_threads})
 
 foreach(part base policy state process proxy protocol windows sandbox cli serve selftest)
   add_subdirectory(src/${part})
@@ -48,7 +43,5 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 if(CORDON_TESTS)
   add_subdirectory(tests)
-  if(NOT WIN32)
-    add_subdirectory(bench)
-  endif()
+  add_subdirectory(bench)
 endif()

@@ -1,7 +1,12 @@
 # Links `target` so that each of the system DLLs named after it loads at the first call into it.
-# MinGW has no /DELAYLOAD, but dlltool makes an import library that does the same.
 function(cordon_import_late target)
   foreach(dll ${ARGN})
+    if(MSVC)
+      target_link_libraries(${target} PRIVATE ${dll} delayimp)
+      target_link_options(${target} PRIVATE /DELAYLOAD:${dll}.dll)
+      continue()
+    endif()
+    # MinGW has no /DELAYLOAD, but dlltool makes an import library that does the same.
     execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=lib${dll}.a
       OUTPUT_VARIABLE usual OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
     execute_process(COMMAND ${CMAKE_NM} ${usual} OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)

@@ -1,15 +1,19 @@
-# Built from source, since Debian has no MinGW build of it.
-enable_language(C)
-set(CORDON_GOOGLETEST_DIR /usr/src/googletest CACHE PATH "GoogleTest's source folder")
-set(BUILD_GMOCK OFF)
-set(INSTALL_GTEST OFF)
-add_subdirectory(${CORDON_GOOGLETEST_DIR} googletest EXCLUDE_FROM_ALL SYSTEM)
+if(MSVC)
+  find_package(GTest CONFIG REQUIRED)
+else()
+  # Built from source, since Debian has no MinGW build of it.
+  enable_language(C)
+  set(CORDON_GOOGLETEST_DIR /usr/src/googletest CACHE PATH "GoogleTest's source folder")
+  set(BUILD_GMOCK OFF)
+  set(INSTALL_GTEST OFF)
+  add_subdirectory(${CORDON_GOOGLETEST_DIR} googletest EXCLUDE_FROM_ALL SYSTEM)
+endif()
 
 add_library(cordon_test_options INTERFACE)
 target_include_directories(cordon_test_options INTERFACE .)
-target_link_libraries(cordon_test_options INTERFACE cordon_core cordon_options gtest_main)
+target_link_libraries(cordon_test_options INTERFACE cordon_core cordon_options GTest::gtest_main)
 # Tests take far longer to optimise than to run.
-target_compile_options(cordon_test_options INTERFACE -O0)
+target_compile_options(cordon_test_options INTERFACE ${cordon_unoptimised})
 
 add_executable(unit_tests
   unit/path_test.cpp
@@ -17,8 +21,6 @@ add_executable(unit_tests
 target_link_libraries(unit_tests PRIVATE cordon_test_options)
 
 add_subdirectory(process)
-add_subdirectory(runner)
-add_subdirectory(setup)
 
 add_executable(proxy_tests proxy/proxy_test.cpp proxy/sockets.cpp)
 target_link_libraries(proxy_tests PRIVATE cordon_test_options)
@@ -28,4 +30,9 @@ if(NOT WIN32)
   add_subdirectory(model)
 endif()
 
-add_subdirectory(mxc)
+# Their Windows programs run under Wine alone.
+if(NOT MSVC)
+  add_subdirectory(mxc)
+  add_subdirectory(runner)
+  add_subdirectory(setup)
+endif()

@@ -118,7 +118,9 @@ Result<Path> final_path(RawHandle file) {
   // Wine 8 gives up past 260 characters, but has the same text as the object's name.
   std::vector<UNICODE_STRING> name(0x10000 / sizeof(UNICODE_STRING) + 1);
   const auto size = static_cast<ULONG>(name.size() * sizeof name[0]);
-  if (::NtQueryObject(file, ObjectNameInformation, name.data(), size, nullptr) < 0) return path;
+  // ObjectNameInformation, which Microsoft's header leaves out.
+  constexpr auto object_name = static_cast<OBJECT_INFORMATION_CLASS>(1);
+  if (::NtQueryObject(file, object_name, name.data(), size, nullptr) < 0) return path;
   const std::wstring_view text(name[0].Buffer, name[0].Length / sizeof(wchar_t));
   if (!text.starts_with(LR"(\??\)")) return path;
   return Path::parse(R"(\\?\)" + narrow(text.substr(4)), PathStyle::windows);

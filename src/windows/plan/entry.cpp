@@ -60,7 +60,7 @@ std::string_view name_of(Purpose purpose) { return traits_of(purpose).name; }
 std::string_view explanation_of(Purpose purpose) { return traits_of(purpose).explanation; }
 
 std::optional<Purpose> purpose_named(std::string_view name) {
-  const auto* found = std::ranges::find(all_traits, name, &Traits::name);
+  const auto found = std::ranges::find(all_traits, name, &Traits::name);
   if (found == all_traits.end()) return std::nullopt;
   return static_cast<Purpose>(found - all_traits.begin());
 }
