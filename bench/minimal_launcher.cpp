@@ -1,5 +1,6 @@
 // The least that an unelevated sandbox can do: a write-restricted token, a job and a desktop.
-// It runs the command line in its one argument, and exits with that command's status.
+// It runs the command line in its last argument, and exits with that command's status. The command
+// shares the caller's console, or after `--console` has one of its own, as under cordon.
 
 #include <windows.h>
 
@@ -28,21 +29,39 @@ HANDLE job_that_kills() {
   return job;
 }
 
+LPPROC_THREAD_ATTRIBUTE_LIST new_console() {
+  HANDLE keyboard[2] = {};
+  HANDLE screen[2] = {};
+  must(::CreatePipe(&keyboard[0], &keyboard[1], nullptr, 0));
+  must(::CreatePipe(&screen[0], &screen[1], nullptr, 0));
+  HPCON console = nullptr;
+  must(SUCCEEDED(::CreatePseudoConsole({80, 24}, keyboard[0], screen[1], 0, &console)));
+  static void* storage[32];
+  SIZE_T size = sizeof storage;
+  auto* list = reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(storage);
+  must(::InitializeProcThreadAttributeList(list, 1, 0, &size));
+  must(::UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE, console,
+                                   sizeof console, nullptr, nullptr));
+  return list;
+}
+
 }  // namespace
 
 int wmain(int count, wchar_t** arguments) {
-  must(count == 2);
+  must(count == 2 || count == 3);
   wchar_t desktop[] = L"minimal-launcher";
   must(::CreateDesktopW(desktop, nullptr, nullptr, 0, GENERIC_ALL, nullptr) != nullptr);
-  STARTUPINFOW startup{.cb = sizeof startup,
-                       .lpDesktop = desktop,
-                       .dwFlags = STARTF_USESTDHANDLES,
-                       .hStdInput = ::GetStdHandle(STD_INPUT_HANDLE),
-                       .hStdOutput = ::GetStdHandle(STD_OUTPUT_HANDLE),
-                       .hStdError = ::GetStdHandle(STD_ERROR_HANDLE)};
+  STARTUPINFOEXW startup{{.cb = sizeof startup,
+                          .lpDesktop = desktop,
+                          .dwFlags = STARTF_USESTDHANDLES,
+                          .hStdInput = ::GetStdHandle(STD_INPUT_HANDLE),
+                          .hStdOutput = ::GetStdHandle(STD_OUTPUT_HANDLE),
+                          .hStdError = ::GetStdHandle(STD_ERROR_HANDLE)},
+                         count == 3 ? new_console() : nullptr};
   PROCESS_INFORMATION command{};
-  must(::CreateProcessAsUserW(restricted_token(), nullptr, arguments[1], nullptr, nullptr, TRUE,
-                              CREATE_SUSPENDED, nullptr, nullptr, &startup, &command));
+  must(::CreateProcessAsUserW(restricted_token(), nullptr, arguments[count - 1], nullptr, nullptr,
+                              TRUE, CREATE_SUSPENDED | EXTENDED_STARTUPINFO_PRESENT, nullptr,
+                              nullptr, &startup.StartupInfo, &command));
   must(::AssignProcessToJobObject(job_that_kills(), command.hProcess));
   ::ResumeThread(command.hThread);
   ::WaitForSingleObject(command.hProcess, INFINITE);

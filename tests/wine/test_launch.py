@@ -156,6 +156,13 @@ def test_each_policy_has_its_own_private_desktop(cordon, scratch, windows_python
     assert describe("--config", windows_path(config))["desktop"] == "Default"
 
 
+def test_a_warm_launch_starts_only_the_command_and_the_host_of_its_console(cordon):
+    assert cordon.run("cmd", "/c", "exit 0").returncode == 0
+    done = cordon.run("cmd", "/c", "exit 0", env={"WINEDEBUG": "-all,+process"})
+    started = re.findall(r'CreateProcessInternalW app L".*?(\w+\.exe)"', done.stderr)
+    assert done.returncode == 0 and started == ["conhost.exe", "cmd.exe"]
+
+
 def test_a_plain_launch_loads_no_socket_or_cipher_library(cordon):
     done = cordon.run("cmd", "/c", "exit 0", env={"WINEDEBUG": "-all,+loaddll"})
     loaded = set(re.findall(r'Loaded L".*?(\w+)\.dll"', done.stderr.lower(), re.IGNORECASE))

@@ -49,10 +49,13 @@ class Win32FileView final : public FileView {
   PathStyle style() const override { return PathStyle::windows; }
 
   Result<FileInfo> info(const Path& path) override {
+    if (const auto known = folders_.find(path); known != folders_.end()) return known->second;
     const Result<Handle> file = open_path(path, 0);
-    if (file) return full_info(file->get(), path);
-    if (is_missing(file.error())) return FileInfo{};
-    return Failure(file.error());
+    if (!file && is_missing(file.error())) return FileInfo{};
+    if (!file) return Failure(file.error());
+    CORDON_ASSIGN(const FileInfo info, full_info(file->get(), path));
+    if (info.kind == FileKind::folder) folders_.emplace(path, info);
+    return info;
   }
 
   Result<Resolved> resolve(const Path& path) override {
@@ -111,24 +114,27 @@ class Win32FileView final : public FileView {
   }
 
   // Most paths of a policy are missing, and share a few parents.
-  Result<Resolved> walk_to_parent(const Path& path, std::vector<Path>& links) {
-    const Path parent = path.parent();
-    if (const auto known = plain_folders_.find(parent); known != plain_folders_.end()) {
+  Result<Resolved> walk(const Path& path, std::vector<Path>& links) {
+    if (const auto known = plain_folders_.find(path); known != plain_folders_.end()) {
       return known->second;
     }
-    CORDON_ASSIGN(Resolved folder, walk(parent, links));
-    if (folder.info.kind == FileKind::folder && folder.path == parent) {
-      plain_folders_.emplace(parent, folder);
+    CORDON_ASSIGN(Resolved found, walk_anew(path, links));
+    if (found.info.kind == FileKind::folder && found.path == path) {
+      plain_folders_.emplace(path, found);
+      folders_.emplace(path, found.info);
     }
-    return folder;
+    return found;
   }
 
-  Result<Resolved> walk(const Path& path, std::vector<Path>& links) {
-    Result<Resolved> direct = follow(path);
-    if (path.is_root() || (direct && direct->path == path)) {
-      return direct || !is_missing(direct.error()) ? direct : Resolved{path};
+  Result<Resolved> walk_anew(const Path& path, std::vector<Path>& links) {
+    // Below a plain folder, only the last name can be a link.
+    if (path.is_root() || !plain_folders_.contains(path.parent())) {
+      Result<Resolved> direct = follow(path);
+      if (path.is_root() || (direct && direct->path == path)) {
+        return direct || !is_missing(direct.error()) ? direct : Resolved{path};
+      }
     }
-    CORDON_ASSIGN(const Resolved folder, walk_to_parent(path, links));
+    CORDON_ASSIGN(const Resolved folder, walk(path.parent(), links));
     const Path here = folder.path.child(path.name());
     if (folder.info.kind != FileKind::folder) return Resolved{here};
     const Result<Handle> file = open_path(here, 0);
@@ -145,6 +151,7 @@ class Win32FileView final : public FileView {
   }
 
   std::map<std::pair<Path, std::uint64_t>, bool> keeps_acls_;
+  std::map<Path, FileInfo> folders_;
   std::map<Path, Resolved> plain_folders_;  // Reached without a link.
 };
 

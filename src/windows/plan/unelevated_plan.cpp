@@ -62,7 +62,8 @@ void mark_advisory(const Policy& policy, FileView& files, Report& report) {
   if (!policy.windows.low_integrity) report.everything = deletes;
   for (const auto& [path, rule] : policy.rules) {
     if (rule.access == Access::write) continue;
-    if (const auto info = files.info(path); info && !can_hold_rules(path, *info)) {
+    const auto info = rule.kind == FileKind::missing ? FileInfo{} : files.info(path);
+    if (info && !can_hold_rules(path, *info)) {
       report.rules[path] = {false, "its volume keeps no ACLs, or is a network share"};
     } else if (rule.access == Access::deny) {
       report.rules[path] = {false, policy.windows.low_integrity

@@ -23,6 +23,7 @@ Result<std::unique_ptr<Process>> launch_unelevated(const Policy& policy, const C
   const bool low = policy.windows.low_integrity;
   const TokenPlan trial = unelevated_token(caller, {}, low);
   CORDON_TRY(checked_token(trial, command.skip_enforcement_check));
+  PendingConsole console = command.terminal ? PendingConsole() : start_unseen_console();
   Desktop desktop;
   if (policy.windows.private_desktop) {
     CORDON_ASSIGN(desktop,
@@ -42,7 +43,7 @@ Result<std::unique_ptr<Process>> launch_unelevated(const Policy& policy, const C
                              .token = std::move(token),
                              .desktop = std::move(desktop),
                              .timeout = policy.limits.timeout,
-                             .can_host_console = false});
+                             .unseen_console = std::move(console)});
 }
 
 }  // namespace cordon::windows

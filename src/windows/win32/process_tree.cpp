@@ -8,7 +8,6 @@
 #include "base/win32/file_handle.h"
 #include "base/win32/wine.h"
 #include "windows/win32/create_process.h"
-#include "windows/win32/pseudo_console.h"
 #include "windows/win32/unseen_screen.h"
 
 namespace cordon::windows {
@@ -75,12 +74,14 @@ class ProcessTree final : public Process {
                       .desktop = confinement_.desktop.full_name};
     if (confinement_.lease_job != no_handle) creation.jobs.push_back(confinement_.lease_job);
     creation.jobs.push_back(job().get());
-    if (command.terminal || !confinement_.can_host_console) {
-      CORDON_ASSIGN(console_, PseudoConsole::create(command.terminal.value_or(TerminalRequest())));
+    if (command.terminal) {
+      CORDON_ASSIGN(console_, PseudoConsole::create(*command.terminal));
+    } else if (confinement_.unseen_console.valid()) {
+      CORDON_ASSIGN(console_, confinement_.unseen_console.get());
+      CORDON_ASSIGN(unseen_screen_, UnseenScreen::attach(*console_));
+    }
+    if (console_) {
       creation.pseudo_console = console_->get();
-      if (!command.terminal) {
-        CORDON_ASSIGN(unseen_screen_, UnseenScreen::attach(*console_));
-      }
     } else {
       // On the caller's console it could read the screen and type for the user. With no console at
       // all, each of its children would open one, and write there.
@@ -243,6 +244,10 @@ class ProcessTree final : public Process {
 };
 
 }  // namespace
+
+PendingConsole start_unseen_console() {
+  return std::async(std::launch::async, [] { return PseudoConsole::create({}); });
+}
 
 Result<> check_streams(const Command& command) {
   for (size_t i = 0; i < command.streams.size(); ++i) {

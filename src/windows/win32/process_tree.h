@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <future>
 #include <memory>
 #include <optional>
 
@@ -9,8 +10,11 @@
 #include "windows/plan/invocation.h"
 #include "windows/win32/desktop.h"
 #include "windows/win32/job.h"
+#include "windows/win32/pseudo_console.h"
 
 namespace cordon::windows {
+
+using PendingConsole = std::future<Result<std::unique_ptr<PseudoConsole>>>;
 
 // What a backend has prepared for one command.
 struct Confinement {
@@ -23,10 +27,13 @@ struct Confinement {
   Handle token;
   Desktop desktop;  // If empty, the caller's.
   std::optional<std::chrono::milliseconds> timeout;
-  // Whether a console's host can start under the token. Where the user's own SID is not among the
-  // restricting ones it is reported not to, and the command then dies with 0xC0000142.
-  bool can_host_console = true;
+  // For a command without a terminal, whose token a console's host cannot start under. That is
+  // reported where the user's own SID is not among the restricting ones: it dies with 0xC0000142.
+  PendingConsole unseen_console;
 };
+
+// A host takes as long to start as the file rules do, so it starts beside them.
+PendingConsole start_unseen_console();
 
 // Refuses streams that the command could not use. It changes nothing.
 Result<> check_streams(const Command& command);
