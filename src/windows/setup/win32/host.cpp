@@ -73,6 +73,7 @@ class Dpapi final : public Secrets {
 
   static std::string take(const DATA_BLOB& blob) {
     std::string bytes(reinterpret_cast<const char*>(blob.pbData), blob.cbData);
+    ::SecureZeroMemory(blob.pbData, blob.cbData);
     ::LocalFree(blob.pbData);
     return bytes;
   }
