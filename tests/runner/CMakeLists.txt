@@ -11,7 +11,7 @@ target_compile_options(logon_stand_in PRIVATE -O0)
 target_link_libraries(probe PRIVATE logon_stand_in)
 target_link_libraries(process_tests PRIVATE logon_stand_in)
 
-add_executable(cordon_with_stand_in $<TARGET_OBJECTS:cordon> tcp_table_stand_in.cpp)
+add_executable(cordon_with_stand_in $<TARGET_OBJECTS:cordon> oplock_stand_in.cpp tcp_table_stand_in.cpp)
 target_link_libraries(cordon_with_stand_in PRIVATE logon_stand_in cordon_cli cordon_core)
 cordon_import_late(cordon_with_stand_in iphlpapi mswsock ws2_32)
 target_link_options(cordon_with_stand_in PRIVATE -municode)

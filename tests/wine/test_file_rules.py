@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import fcntl
 import json
 import re
 import shutil
@@ -9,6 +10,7 @@ import subprocess
 import time
 
 import pytest
+from wine_paths import BUILD
 
 ACE_TYPES = {"ACCESS_ALLOWED": "A", "ACCESS_DENIED": "D", "SYSTEM_MANDATORY_LABEL": "ML"}
 INHERITANCE = {"": 0, "CI": 2, "OICI": 3}
@@ -130,6 +132,37 @@ def test_twenty_launches_at_once_after_the_journal_was_damaged(cordon):
     assert sum("is damaged" in done.stderr for done in runs) == 1
     assert entries(cordon) == before
     assert not list(cordon.workspace.iterdir())
+
+
+def test_an_oplock_delays_a_launch_only_while_a_file_must_be_read(cordon):
+    cordon.executable = BUILD / "cordon_with_stand_in.exe"
+    (cordon.workspace / "notes").touch()
+    (cordon.workspace / ".git").write_text("gitdir: elsewhere\n")
+    (cordon.workspace / "elsewhere").mkdir()
+
+    def run(oplock):
+        return cordon.run("cmd", "/c", "exit 0", flags=("--read", "notes"),
+                          env={"STAND_IN_OPLOCK": oplock})
+
+    succeed(run("1000000 notes"))
+    succeed(run("5 .git"))
+    for name in ".git", "cmd.exe":
+        done = run(f"1000000 {name}")
+        assert done.returncode == 125 and f"{name}: another program holds an oplock" in done.stderr
+
+
+def test_a_launch_says_that_it_waits_for_the_journal(cordon):
+    succeed(cordon.run("cmd", "/c", "exit 0"))
+    with open(journal_path(cordon).with_name("lock"), "w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)  # Wine's locks are Unix's too.
+        launch = subprocess.Popen(
+            ["wine", cordon.executable, "run", "--backend", "unelevated",
+             "--skip-enforcement-check", "--", "cmd", "/c", "echo ran"], cwd=cordon.workspace,
+            env={**cordon.wine.env, **cordon.env}, stdin=subprocess.DEVNULL, text=True,
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        assert "not checking" in launch.stdout.readline()
+        assert "waiting for another cordon" in launch.stdout.readline()
+    assert launch.communicate(timeout=60)[0] == "ran\n"
 
 
 def test_clean_removes_the_temp_folder_of_a_renamed_workspace(cordon, scratch):

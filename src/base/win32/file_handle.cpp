@@ -4,21 +4,64 @@
 #include <winternl.h>
 
 #include <bit>
+#include <climits>
 #include <vector>
 
 #include "base/win32/system_path.h"
 #include "base/win32/wide.h"
 #include "base/windows_path.h"
 
-// What the last failed Win32 call of this thread had from the kernel.
-extern "C" NTSYSAPI NTSTATUS NTAPI RtlGetLastNtStatus();
-
 namespace cordon {
 namespace {
 
 // Win32 reports it as "access denied".
 constexpr auto delete_pending = static_cast<NTSTATUS>(0xc000'0056);
+constexpr auto sharing_violation = static_cast<NTSTATUS>(0xc000'0043);
+constexpr auto name_too_long = static_cast<NTSTATUS>(0xc000'0106);
+constexpr NTSTATUS break_in_progress = 0x108;
+constexpr ULONG_PTR batch_break_underway = 9;  // FILE_OPBATCH_BREAK_UNDERWAY
+constexpr int oplock_unanswered = 742;         // ERROR_OPLOCK_BREAK_IN_PROGRESS
 constexpr DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+
+constexpr DWORD oplock_patience_ms = 3000;
+// An indexer that holds a handle oplock closes the file when asked, and nothing shows that it was.
+constexpr DWORD sharing_patience_ms = 100;
+constexpr DWORD retry_ms = 10;
+
+// CreateFileW has no way to say FILE_COMPLETE_IF_OPLOCKED.
+std::expected<HANDLE, NTSTATUS> open_native(OBJECT_ATTRIBUTES object, std::wstring name,
+                                            ACCESS_MASK access, ULONG sharing, ULONG options) {
+  if (name.size() > USHRT_MAX / sizeof(wchar_t)) return std::unexpected(name_too_long);
+  const auto size = static_cast<USHORT>(name.size() * sizeof(wchar_t));
+  UNICODE_STRING text{size, size, name.data()};
+  object.Length = sizeof object;
+  object.ObjectName = &text;
+  // Reading or deleting would wait for the break to end. Reading or setting an ACL would not.
+  const bool needs_break = (access & (DELETE | FILE_READ_DATA | GENERIC_READ)) != 0;
+  for (DWORD waited = 0;; waited += retry_ms, ::Sleep(retry_ms)) {
+    IO_STATUS_BLOCK block{};
+    HANDLE file = nullptr;
+    const NTSTATUS status =
+        ::NtOpenFile(&file, access | FILE_READ_ATTRIBUTES | SYNCHRONIZE, &object, &block, sharing,
+                     options | FILE_SYNCHRONOUS_IO_NONALERT | FILE_COMPLETE_IF_OPLOCKED);
+    if (status >= 0 && (status != break_in_progress || !needs_break)) return file;
+    if (status >= 0) ::CloseHandle(file);
+    if (status >= 0 || (status == sharing_violation && block.Information == batch_break_underway)) {
+      if (waited >= oplock_patience_ms) return std::unexpected(break_in_progress);
+    } else if (status != sharing_violation || waited >= sharing_patience_ms) {
+      return std::unexpected(status);
+    }
+  }
+}
+
+Result<Handle> open_by_path(const Path& path, ACCESS_MASK access, ULONG sharing, Links links) {
+  std::wstring name = native_path(path);
+  name[1] = L'?';  // The kernel's spelling of the prefix.
+  const auto file = open_native(
+      {.Attributes = OBJ_CASE_INSENSITIVE}, std::move(name), access, sharing,
+      FILE_OPEN_FOR_BACKUP_INTENT | (links == Links::keep ? FILE_OPEN_REPARSE_POINT : 0));
+  return file ? Result<Handle>(Handle(*file)) : status_error(file.error(), "open", path.text());
+}
 
 }  // namespace
 
@@ -29,23 +72,28 @@ bool is_missing(const Error& error) {
          error.os_code == ERROR_DIRECTORY || error.os_code == ERROR_DELETE_PENDING;
 }
 
+bool is_oplocked(const Error& error) { return error.os_code == oplock_unanswered; }
+
 Result<Handle> open_path(const Path& path, unsigned long access, Links links) {
-  const std::wstring name = native_path(path);
-  const DWORD flags =
-      FILE_FLAG_BACKUP_SEMANTICS | (links == Links::keep ? FILE_FLAG_OPEN_REPARSE_POINT : 0);
-  Handle file(::CreateFileW(name.c_str(), access | FILE_READ_ATTRIBUTES, share_all, nullptr,
-                            OPEN_EXISTING, flags, nullptr));
-  if (file) return file;
-  if (::GetLastError() == ERROR_ACCESS_DENIED && RtlGetLastNtStatus() == delete_pending) {
-    ::SetLastError(ERROR_DELETE_PENDING);
-  }
-  return last_error("open", path.text());
+  return open_by_path(path, access, share_all, links);
 }
 
-Failure status_error(long status, std::string_view action) {
+Result<Handle> hold_path(const Path& path, unsigned long access) {
+  return open_by_path(path, access, FILE_SHARE_READ | FILE_SHARE_WRITE, Links::keep);
+}
+
+Failure status_error(long status, std::string_view action, std::string_view subject) {
+  if (status == break_in_progress) {
+    Failure failure = fail(
+        "cannot {}{}{}: another program holds an oplock on it and does not answer; "
+        "end that program",
+        action, subject.empty() ? "" : " ", subject);
+    failure.error().os_code = oplock_unanswered;
+    return failure;
+  }
   const ULONG code =
       status == delete_pending ? ERROR_DELETE_PENDING : ::RtlNtStatusToDosError(status);
-  return os_error(static_cast<int>(code), action);
+  return os_error(static_cast<int>(code), action, subject);
 }
 
 Result<Handle> open_device(std::string_view name) {
@@ -59,20 +107,9 @@ Result<Handle> open_device(std::string_view name) {
 
 Result<Handle> open_relative(RawHandle folder, std::wstring_view name, unsigned long access,
                              std::string_view action) {
-  std::wstring buffer(name);
-  const auto size = static_cast<USHORT>(buffer.size() * sizeof(wchar_t));
-  UNICODE_STRING text{size, size, buffer.data()};
-  OBJECT_ATTRIBUTES object{.Length = sizeof object, .RootDirectory = folder, .ObjectName = &text};
-  IO_STATUS_BLOCK block{};
-  HANDLE file = nullptr;
-  // A command that holds an oplock and never answers its break would stop the open for ever.
-  // Only an open that is subject to sharing gains by waiting for the holder to close the file.
-  const ULONG at_once = access & (DELETE | FILE_READ_DATA) ? 0 : FILE_COMPLETE_IF_OPLOCKED;
-  const NTSTATUS status =
-      ::NtOpenFile(&file, access | FILE_READ_ATTRIBUTES | SYNCHRONIZE, &object, &block, share_all,
-                   FILE_OPEN_REPARSE_POINT | FILE_SYNCHRONOUS_IO_NONALERT | at_once);
-  if (status < 0) return status_error(status, action);
-  return Handle(file);
+  const auto file = open_native({.RootDirectory = folder}, std::wstring(name), access, share_all,
+                                FILE_OPEN_REPARSE_POINT);
+  return file ? Result<Handle>(Handle(*file)) : status_error(file.error(), action);
 }
 
 FileKind kind_of(unsigned long attributes, unsigned long reparse_tag) {
@@ -83,11 +120,9 @@ FileKind kind_of(unsigned long attributes, unsigned long reparse_tag) {
   return attributes & FILE_ATTRIBUTE_DIRECTORY ? FileKind::folder : FileKind::file;
 }
 
-Result<FileInfo> info_of(RawHandle file) {
+Result<FileKind> kind_of(RawHandle file) {
   FILE_BASIC_INFO basic{};
-  FILE_STANDARD_INFO standard{};
-  if (!::GetFileInformationByHandleEx(file, FileBasicInfo, &basic, sizeof basic) ||
-      !::GetFileInformationByHandleEx(file, FileStandardInfo, &standard, sizeof standard)) {
+  if (!::GetFileInformationByHandleEx(file, FileBasicInfo, &basic, sizeof basic)) {
     return last_error("examine a file");
   }
   FILE_ATTRIBUTE_TAG_INFO tag{};
@@ -95,7 +130,16 @@ Result<FileInfo> info_of(RawHandle file) {
       !::GetFileInformationByHandleEx(file, FileAttributeTagInfo, &tag, sizeof tag)) {
     return last_error("examine a reparse point");
   }
-  FileInfo info{kind_of(basic.FileAttributes, tag.ReparseTag), {}, standard.NumberOfLinks};
+  return kind_of(basic.FileAttributes, tag.ReparseTag);
+}
+
+Result<FileInfo> info_of(RawHandle file) {
+  CORDON_ASSIGN(const FileKind kind, kind_of(file));
+  FILE_STANDARD_INFO standard{};
+  if (!::GetFileInformationByHandleEx(file, FileStandardInfo, &standard, sizeof standard)) {
+    return last_error("examine a file");
+  }
+  FileInfo info{kind, {}, standard.NumberOfLinks};
   // On ReFS only all 128 bits are unique. Older file systems do not know the question.
   FILE_ID_INFO id{};
   if (::GetFileInformationByHandleEx(file, FileIdInfo, &id, sizeof id)) {

@@ -8,7 +8,8 @@
 #include "base/result.h"
 #include "cordon/streams.h"
 
-// Files by handle. Each open shares reading, writing and deleting, and takes folders too.
+// Files by handle. Each open shares reading, writing and deleting, and takes folders too. None
+// waits long for an oplock, whose holder Windows would wait for without end.
 namespace cordon {
 
 // For a Win32 call: taken as it stands, at any length.
@@ -18,8 +19,14 @@ bool is_missing(const Error& error);
 
 enum class Links { keep, follow };  // For the last name.
 
-// Always includes FILE_READ_ATTRIBUTES, as does the next.
+// Always includes FILE_READ_ATTRIBUTES, as do the next two opens.
 Result<Handle> open_path(const Path& path, unsigned long access, Links links = Links::keep);
+
+// As `open_path`, but while it is open nobody can rename or delete the file. `access` must read.
+Result<Handle> hold_path(const Path& path, unsigned long access);
+
+// Whether an open failed because another program did not give up its oplock.
+bool is_oplocked(const Error& error);
 
 // Opens `name` in the open `folder`, or with an empty name that object anew. Never follows a link.
 // `action` is for the error, which names no path.
@@ -30,7 +37,9 @@ Result<Handle> open_relative(RawHandle folder, std::wstring_view name, unsigned 
 Result<Handle> open_device(std::string_view name);
 
 // For a failed NTSTATUS.
-Failure status_error(long status, std::string_view action);
+Failure status_error(long status, std::string_view action, std::string_view subject = {});
+
+Result<FileKind> kind_of(RawHandle file);
 
 // All but `keeps_acls`.
 Result<FileInfo> info_of(RawHandle file);

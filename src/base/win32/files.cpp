@@ -49,8 +49,8 @@ Result<> mark_deleted(RawHandle file, const Path& path) {
 
 // Each child is opened through its folder's handle, so a link put in meanwhile is never followed.
 Result<> remove_opened(RawHandle file, const Path& path, bool may_be_folder, int levels) {
-  CORDON_ASSIGN(const FileInfo info, info_of(file));
-  if (info.kind == FileKind::folder) {
+  CORDON_ASSIGN(const FileKind own_kind, kind_of(file));
+  if (own_kind == FileKind::folder) {
     if (!may_be_folder) return fail("cannot remove {}: it was not listed as a folder", path);
     if (levels == 0) return fail("cannot remove {}: over {} folders deep", path, deepest_level);
     std::vector<std::pair<std::wstring, FileKind>> children;
@@ -124,9 +124,9 @@ Result<bool> remove_empty_folder(const Path& folder) {
   const Result<Handle> file = open_path(folder, DELETE);
   if (!file && is_missing(file.error())) return true;
   if (!file) return Failure(file.error());
-  CORDON_ASSIGN(const FileInfo info, info_of(file->get()));
+  CORDON_ASSIGN(const FileKind kind, kind_of(file->get()));
   CORDON_ASSIGN(const Path real, final_path(file->get()));
-  if (info.kind != FileKind::folder || real != folder) return false;
+  if (kind != FileKind::folder || real != folder) return false;
   if (unlink(file->get())) return true;
   if (::GetLastError() == ERROR_DIR_NOT_EMPTY) return false;
   return last_error("remove", folder.text());

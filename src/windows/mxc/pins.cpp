@@ -7,18 +7,13 @@
 namespace cordon::windows {
 namespace {
 
-// Renaming and deleting both need an open for DELETE, which this one does not share. Sharing is
-// checked only for an open that reads or writes, so it asks to read.
+// Sharing is checked only for an open that reads or writes, so it asks to read.
 Result<Handle> open_unshared(const Path& path) {
-  const std::wstring name = native_path(path);
-  Handle file(::CreateFileW(name.c_str(), FILE_READ_DATA | FILE_READ_ATTRIBUTES,
-                            FILE_SHARE_READ | FILE_SHARE_WRITE, nullptr, OPEN_EXISTING,
-                            FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT, nullptr));
-  if (file) return file;
-  Failure failure = last_error("hold open", path.text());
-  const bool passing =
-      is_missing(failure.error()) || failure.error().os_code == ERROR_SHARING_VIOLATION;
-  return passing ? with_kind(ErrorKind::stale, std::move(failure)) : failure;
+  Result<Handle> file = hold_path(path, FILE_READ_DATA);
+  if (!file && (is_missing(file.error()) || file.error().os_code == ERROR_SHARING_VIOLATION)) {
+    file.error().kind = ErrorKind::stale;
+  }
+  return file;
 }
 
 }  // namespace

@@ -201,6 +201,8 @@ Result<> check_runnable(const CommandLine& line) {
   }
   const Path& image = line.image;
   const auto file = open_path(image, FILE_READ_DATA | SYNCHRONIZE, Links::follow);
+  // Starting it would wait for the holder too.
+  if (!file && is_oplocked(file.error())) return Failure(file.error());
   char magic[2] = {};
   // A program may be executable without being readable.
   if (!file || !read_some(file->get(), magic) || std::string_view(magic, 2) == "MZ") return {};

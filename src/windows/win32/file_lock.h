@@ -1,16 +1,23 @@
 #pragma once
 
+#include <chrono>
+
 #include "base/path.h"
 #include "base/result.h"
 #include "cordon/streams.h"
+#include "windows/apply/machine.h"
 
 namespace cordon::windows {
 
 // Held by one thread of one process at a time.
 class FileLock {
  public:
-  // Makes the file and its folder, and waits for its turn.
-  static Result<FileLock> take(const Path& file);
+  // The holder may be giving a large tree its first grant.
+  static constexpr std::chrono::minutes usual_patience{10};
+
+  // Makes the file and its folder, and waits for its turn. Tells `notify` if that is slow to come.
+  static Result<FileLock> take(const Path& file, const Notify& notify = {},
+                               std::chrono::seconds patience = usual_patience);
   FileLock(FileLock&&) = default;
   ~FileLock();
 

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/win32/file_handle.h"
 #include "windows/apply/ledger.h"
 #include "windows/apply/read_groups.h"
 #include "windows/win32/file_lock.h"
@@ -14,13 +15,15 @@
 namespace cordon::windows {
 namespace {
 
+constexpr std::chrono::seconds release_patience{30};
+
 // The ledger, held by one thread of one process at a time.
 class LockedLedger {
  public:
-  static Result<LockedLedger> open(const StateFolders& state, const Sid& user,
-                                   const Notify& notify) {
+  static Result<LockedLedger> open(const StateFolders& state, const Sid& user, const Notify& notify,
+                                   std::chrono::seconds patience = FileLock::usual_patience) {
     // Among the secrets, where no command can open it and so hold it.
-    CORDON_ASSIGN(FileLock lock, FileLock::take(state.secrets.child("lock")));
+    CORDON_ASSIGN(FileLock lock, FileLock::take(state.secrets.child("lock"), notify, patience));
     std::unique_ptr<Machine> machine = host_machine();
     CORDON_ASSIGN(Ledger ledger, Ledger::open(*machine, state, user, notify));
     return LockedLedger(std::move(lock), std::move(machine), std::move(ledger));
@@ -54,7 +57,9 @@ class Lease final : public FileLease {
   // Whatever fails here, the journal still holds, and the next launch or `clean` sees to it.
   ~Lease() override {
     if (!is_job_empty(job_.get())) return;
-    if (auto ledger = LockedLedger::open(state_, user_, {})) (void)(*ledger)->release(launch_);
+    if (auto ledger = LockedLedger::open(state_, user_, {}, release_patience)) {
+      (void)(*ledger)->release(launch_);
+    }
   }
 
   RawHandle job() const override { return job_.get(); }
@@ -70,16 +75,16 @@ class Lease final : public FileLease {
   Environment environment_;
 };
 
+bool exists(const Path& path) { return open_path(path, 0).has_value(); }
+
 using Planner = std::function<Result<FilePlan>(FileView&, const Capabilities&)>;
 
 Result<std::unique_ptr<FileLease>> apply_planned(const Policy& policy, const Identity& caller,
                                                  const Command& command, const Planner& planner) {
-  const std::unique_ptr<FileView> files = host_file_view();
   // Taking the lock makes the state folder, which a refused policy must not do.
-  CORDON_ASSIGN(const FileInfo secrets, files->info(policy.state.secrets));
-  if (secrets.kind == FileKind::missing) CORDON_TRY(planner(*files, Capabilities({})));
+  if (!exists(policy.state.secrets)) CORDON_TRY(planner(*host_file_view(), Capabilities({})));
   CORDON_ASSIGN(LockedLedger ledger, LockedLedger::open(policy.state, caller.user, command.notify));
-  CORDON_ASSIGN(FilePlan plan, planner(*files, ledger->capabilities()));
+  CORDON_ASSIGN(FilePlan plan, planner(*host_file_view(), ledger->capabilities()));
   if (command.before_changes) CORDON_TRY(command.before_changes());
   if (!plan.entries.empty()) CORDON_TRY(ledger->narrow(plan));
   CORDON_ASSIGN(const Sid launch, ledger->new_launch());
@@ -111,10 +116,8 @@ Result<ElevatedLease> apply_elevated_files(const Policy& policy, const ElevatedS
   const StateFolders& state = policy.account_state;
   // A state folder must exist to be hidden, and a refused policy must not make one.
   for (const Path& secrets : {policy.state.secrets, state.secrets}) {
-    const std::unique_ptr<FileView> before = host_file_view();
-    CORDON_ASSIGN(const FileInfo info, before->info(secrets));
-    if (info.kind != FileKind::missing) continue;
-    CORDON_TRY(plan_elevated(policy, *before, Capabilities({}), setup));
+    if (exists(secrets)) continue;
+    CORDON_TRY(plan_elevated(policy, *host_file_view(), Capabilities({}), setup));
     CORDON_TRY(make_folders(secrets));
   }
   CORDON_ASSIGN(LockedLedger ledger, LockedLedger::open(state, setup.user, command.notify));
