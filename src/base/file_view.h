@@ -59,6 +59,8 @@ class FileView {
   virtual Result<FileInfo> info(const Path& path) = 0;
   // Fails for a cycle of links.
   virtual Result<Resolved> resolve(const Path& path) = 0;
+  // The links that `resolve` follows before it ends or gives up.
+  virtual std::vector<Path> links_on_the_way(const Path& /*path*/) { return {}; }
   // Every entry but `.` and `..`, without following links.
   virtual Result<> list(const Path& folder, const Visitor& visit) = 0;
   // Fails for a file of more than `limit` bytes.

@@ -40,8 +40,20 @@ Result<FileInfo> PosixFileView::info(const Path& path) {
 }
 
 Result<Resolved> PosixFileView::resolve(const Path& path) {
+  Resolved result;
+  CORDON_TRY(walk(path, result));
+  return result;
+}
+
+std::vector<Path> PosixFileView::links_on_the_way(const Path& path) {
+  Resolved result;
+  static_cast<void>(walk(path, result));
+  return std::move(result.links);
+}
+
+Result<> PosixFileView::walk(const Path& path, Resolved& result) {
   CORDON_ASSIGN(const Path root, Path::parse("/", PathStyle::posix));
-  Resolved result{root};
+  result.path = root;
   bool exists = true;
   size_t followed = 0;
   Path last_link;
@@ -78,7 +90,7 @@ Result<Resolved> PosixFileView::resolve(const Path& path) {
   if (exists) {
     CORDON_ASSIGN(result.info, info(result.path));
   }
-  return result;
+  return {};
 }
 
 Result<> PosixFileView::list(const Path& folder, const Visitor& visit) {

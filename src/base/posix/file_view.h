@@ -15,6 +15,7 @@ class PosixFileView final : public FileView {
   PathStyle style() const override { return PathStyle::posix; }
   Result<FileInfo> info(const Path& path) override;
   Result<Resolved> resolve(const Path& path) override;
+  std::vector<Path> links_on_the_way(const Path& path) override;
   Result<> list(const Path& folder, const Visitor& visit) override;
   Result<std::string> read(const Path& file, size_t limit) override;
   Result<std::vector<Path>> aliases(const Path& path) override;
@@ -22,6 +23,8 @@ class PosixFileView final : public FileView {
   Result<const MountTable*> mount_table();
 
  private:
+  Result<> walk(const Path& path, Resolved& result);
+
   // Dozens of paths share their ancestors, and each is looked at once.
   std::unordered_map<std::string, FileInfo> seen_;
   uid_t user_ = ::geteuid();

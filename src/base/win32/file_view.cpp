@@ -65,6 +65,12 @@ class Win32FileView final : public FileView {
     return resolved;
   }
 
+  std::vector<Path> links_on_the_way(const Path& path) override {
+    std::vector<Path> links;
+    static_cast<void>(walk(path, links));
+    return links;
+  }
+
   Result<> list(const Path& folder, const Visitor& visit) override {
     CORDON_ASSIGN(const Handle opened, open_path(folder, 0, Links::follow));
     const Result<> listed = list_folder(
