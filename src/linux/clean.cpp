@@ -1,10 +1,14 @@
+#include <fcntl.h>
+
 #include <algorithm>
 #include <set>
 
 #include "base/files.h"
+#include "base/posix/folder.h"
 #include "linux/backend.h"
 #include "linux/cgroups.h"
 #include "linux/footprint.h"
+#include "linux/init/release.h"
 
 namespace cordon::linux_backend {
 namespace {
@@ -34,11 +38,31 @@ Result<std::vector<Path>> leftovers(const Journal& journal, FileView& files) {
   return folders;
 }
 
+// The same for files. A draft may have been left before it got the mark.
+std::set<Path> leftover_files(const Journal& journal) {
+  std::set<Path> files;
+  for (const Path& path : journal.paths(Journal::stand_in)) {
+    for (const Path& file : {path, draft_of(path)}) {
+      const Handle found = open_without_links(AT_FDCWD, file.c_str(), O_PATH);
+      struct stat status{};
+      if (found && ::fstat(found.get(), &status) == 0 && S_ISREG(status.st_mode) &&
+          (status.st_mtime == stand_in_time || file != path)) {
+        files.insert(file);
+      }
+    }
+  }
+  return files;
+}
+
 // As a launch does at its end, so that what another workspace's launch holds is spared.
-Result<> release(const std::vector<Path>& folders) {
+Result<> release(const std::vector<Path>& folders, const std::set<Path>& files) {
   HeldFolders held;
   for (const Path& path : folders) {
     const auto taken = held.hold({path}, /*ours=*/true);
+    if (!taken && taken.error().kind != ErrorKind::stale) return Failure(taken.error());
+  }
+  for (const Path& path : files) {
+    const auto taken = held.hold_file(path, nullptr);
     if (!taken && taken.error().kind != ErrorKind::stale) return Failure(taken.error());
   }
   return {};
@@ -70,16 +94,22 @@ Result<std::vector<Step>> clean(const StateFolders& state, const std::optional<P
       continue;
     }
     CORDON_ASSIGN(const auto folders, leftovers(journal, files));
+    const std::set<Path> stand_ins = leftover_files(journal);
     if (!dry_run) {
-      CORDON_TRY(release(folders));
+      for (const Path& path : journal.paths(Journal::stand_in)) {
+        if (stand_ins.contains(draft_of(path))) CORDON_TRY(remove_tree(draft_of(path)));
+      }
+      CORDON_TRY(release(folders, stand_ins));
       CORDON_TRY(remove_tree(temp));
       CORDON_TRY(remove_tree(journals.child(name)));
     }
-    for (const Path& folder : folders) {
-      CORDON_ASSIGN(const FileInfo now, PosixFileView().info(folder));
-      if (dry_run || now.kind == FileKind::missing)
-        steps.push_back({"remove folder", folder.text(), true});
-    }
+    const auto report = [&](const char* action, const Path& path) {
+      const auto now = PosixFileView().info(path);
+      if (dry_run || (now && now->kind == FileKind::missing))
+        steps.push_back({action, path.text(), true});
+    };
+    for (const Path& file : stand_ins) report("remove file", file);
+    for (const Path& folder : folders) report("remove folder", folder);
     Step step{"remove temp folder", temp.text(), true};
     for (const Path& root : workspaces) step.details.emplace_back("workspace", root.text());
     steps.push_back(std::move(step));

@@ -4,8 +4,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
-#include <ranges>
 
 #include "base/files.h"
 #include "base/posix/folder.h"
@@ -55,11 +55,34 @@ Result<> make_mount_point(const Path& temp, const MountPoint& point) {
   return changed_or(last_error("create", whole.text()));
 }
 
+// git must never see it half written. It is linked by descriptor, since another launch may have
+// replaced the draft. Fails with errno set.
+bool make_stand_in(int folder, const Path& file, const std::string& text) {
+  const std::string draft(draft_of(file).name());
+  ::unlinkat(folder, draft.c_str(), 0);
+  const Handle handle(
+      ::openat(folder, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+  if (!handle) return false;
+  const std::array<timespec, 2> times{{{stand_in_time, 0}, {stand_in_time, 0}}};
+  const bool made = write_all(handle.get(), text) && ::futimens(handle.get(), times.data()) == 0 &&
+                    ::linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", handle.get()).c_str(),
+                             folder, std::string(file.name()).c_str(), AT_SYMLINK_FOLLOW) == 0;
+  const int code = errno;
+  ::unlinkat(folder, draft.c_str(), 0);
+  errno = code;
+  return made;
+}
+
 }  // namespace
 
+Path draft_of(const Path& file) {
+  return file.parent().child(fmt::format("{}.cordon-draft", file.name()));
+}
+
 HeldFolders::~HeldFolders() {
-  for (const Folder& folder : folders_ | std::views::reverse) {
-    if (!folder.record.empty()) release_folder(folder.record.c_str());
+  for (size_t i = folders_.size(); i-- > 0;) {
+    if (!folders_[i].record.empty())
+      release_folder(folders_[i].record.c_str(), folders_[i == 0 ? 0 : i - 1].record.c_str());
   }
 }
 
@@ -115,9 +138,45 @@ Result<bool> HeldFolders::hold(const Guarded& folder, bool ours) {
   return fail("cannot lock {}: another program holds a lock on it", folder.path);
 }
 
+Result<bool> HeldFolders::hold_file(const Path& file, const std::string* text) {
+  const std::string name(file.name());
+  const Path above = file.parent();
+  Handle parent = open_without_links(AT_FDCWD, above.c_str(), O_PATH | O_DIRECTORY);
+  if (!parent) return changed_or(last_error("open", above.text()));
+
+  for (int attempt = 0; attempt < max_attempts; ++attempt) {
+    Handle handle = open_without_links(parent.get(), name.c_str(), O_RDONLY | O_NONBLOCK);
+    if (!handle && (errno != ENOENT || !text)) return changed_or(last_error("open", file.text()));
+    if (!handle) {
+      if (make_stand_in(parent.get(), file, *text) || errno == EEXIST || errno == ENOENT) continue;
+      const int refusal = errno;
+      if (closed_to_command(parent.get(), refusal)) return false;
+      return os_error(refusal, "keep the command from creating", file.text());
+    }
+    struct stat status{};
+    if (::flock(handle.get(), LOCK_SH | LOCK_NB) != 0 || ::fstat(handle.get(), &status) != 0) {
+      if (errno != EWOULDBLOCK) return last_error("lock", file.text());
+      ::usleep(pause_between_attempts);
+      continue;
+    }
+    if (status.st_nlink == 0) continue;
+    if (!S_ISREG(status.st_mode) || (text && std::cmp_not_equal(status.st_size, text->size())))
+      return with_kind(ErrorKind::stale, fail("{} was replaced during the launch", file));
+    adopt(std::move(parent), "");
+    adopt(std::move(handle), name);
+    return true;
+  }
+  return fail("cannot lock {}: another program holds a lock on it", file);
+}
+
 Result<> prepare_host(const Policy& policy, Plan& plan, Journal& journal, HeldFolders& held) {
+  const auto text_for = [&](const Guarded& guarded) {
+    const auto found = policy.stand_ins.find(guarded.path);
+    return found == policy.stand_ins.end() ? nullptr : &found->second;
+  };
   for (const Guarded& folder : plan.guarded) {
-    if (folder.may_create) journal.add(Journal::placeholder, folder.path);
+    if (!folder.may_create) continue;
+    journal.add(text_for(folder) ? Journal::stand_in : Journal::placeholder, folder.path);
   }
   CORDON_TRY(journal.write());
   // An earlier command may have closed it.
@@ -129,7 +188,8 @@ Result<> prepare_host(const Policy& policy, Plan& plan, Journal& journal, HeldFo
   for (const Guarded& folder : plan.guarded) {
     bool exists = absent.empty() || !absent.contains(folder.path.parent());
     if (exists) {
-      CORDON_ASSIGN(exists, held.hold(folder));
+      const std::string* text = text_for(folder);
+      CORDON_ASSIGN(exists, text ? held.hold_file(folder.path, text) : held.hold(folder));
     }
     if (!exists) absent.insert(folder.path);
   }

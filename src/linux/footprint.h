@@ -20,6 +20,8 @@ class HeldFolders {
   // Returns false if the folder is missing and the command could not create it either.
   // `ours` says that cordon made it, marked or not.
   Result<bool> hold(const Guarded& folder, bool ours = false);
+  // The same for a file. If it is missing, makes it with `text`, unless that is null.
+  Result<bool> hold_file(const Path& file, const std::string* text);
   // Takes a folder that the caller made and locked.
   void adopt(Handle folder, std::string_view name);
   // Leaves the letting go to a process that has copies of the descriptors.
@@ -34,6 +36,9 @@ class HeldFolders {
  private:
   std::vector<Folder> folders_;
 };
+
+// Where a placeholder that is a file is written before it gets its name.
+Path draft_of(const Path& file);
 
 // Makes all that a plan needs on the host, journalled first. Takes out of the plan each path that
 // turned out to need no cover.

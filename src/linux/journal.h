@@ -14,7 +14,7 @@ namespace cordon::linux_backend {
 class Journal {
  public:
   // The letter that begins an entry. A path follows it, and a NUL ends it.
-  enum Kind : char { workspace = 'w', placeholder = 'p', cgroup_parent = 'c' };
+  enum Kind : char { workspace = 'w', placeholder = 'p', stand_in = 's', cgroup_parent = 'c' };
 
   static Path folder_in(const StateFolders& state);
   static Path file_for(const Policy& policy);

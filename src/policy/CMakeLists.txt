@@ -1,7 +1,10 @@
 target_sources(cordon_core PRIVATE
   binder.cpp
+  commits.cpp
   config.cpp
   defaults.cpp
+  git_config.cpp
+  git_repository.cpp
   glob.cpp
   glob_scan.cpp
   hosts.cpp

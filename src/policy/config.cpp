@@ -206,9 +206,11 @@ class ConfigReader {
   }
 
   Profile profile(const toml::table& source) {
-    allow_keys(source, "description extends workspace_roots filesystem network credentials");
+    allow_keys(source,
+               "description extends workspace_roots filesystem network allow_commit credentials");
     Profile result;
     result.extends = get<std::string>(source, "extends");
+    result.allow_commit = get<bool>(source, "allow_commit");
     for (const auto& [path, node] : table(source, "workspace_roots")) {
       result.workspace_roots.push_back(
           {std::string(path), as<bool>(node, path).value, origin(node)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "policy/git_repository.h"
 #include "policy/ssh_config.h"
 
 namespace cordon {
@@ -23,14 +24,11 @@ constexpr std::string_view credentials_on_linux =
 // A worktree's or submodule's `.git` is a file that names the real folder.
 Result<> protect_git_pointer(RuleBuilder& rules, FileView& files, const Path& root,
                              const Path& pointer) {
-  constexpr std::string_view prefix = "gitdir:";
-  constexpr size_t largest_that_git_reads = 1 << 20;
-  CORDON_ASSIGN(const std::string text, files.read(pointer, largest_that_git_reads));
-  if (!text.starts_with(prefix)) return {};
-  const auto named = root.join(trim(std::string_view(text).substr(prefix.size())));
-  if (!named) return in_context(pointer.text(), named.error());
-  CORDON_ASSIGN(const Resolved target, rules.locate(*named));
-  rules.narrow(target, Access::read, Role::protected_name,
+  CORDON_ASSIGN(const auto named, read_git_pointer(pointer, root, files, "gitdir:"));
+  if (!named) return {};
+  CORDON_ASSIGN(const auto target, rules.locate_unless_cycle(*named));
+  if (!target) return {};
+  rules.narrow(*target, Access::read, Role::protected_name,
                fmt::format("default: the git folder that {} names", pointer));
   return {};
 }
@@ -83,8 +81,8 @@ Result<std::vector<Credential>> find_credentials(RuleBuilder& rules, FileView& f
          {credentials_everywhere, windows ? credentials_on_windows : credentials_on_linux}) {
       for (const std::string_view name : split(list, " ")) {
         CORDON_ASSIGN(const Path path, home.join(name));
-        CORDON_ASSIGN(Resolved target, rules.locate(path));
-        found.push_back({std::move(target), "default: credentials"});
+        CORDON_ASSIGN(auto target, rules.locate_unless_cycle(path));
+        if (target) found.push_back({*std::move(target), "default: credentials"});
       }
     }
     for (const Path& path : files_in_ssh_config(home, files)) {
@@ -102,11 +100,12 @@ Result<> protect_names(RuleBuilder& rules, const Policy& policy, FileView& files
   }
   for (const Path& root : roots) {
     for (const std::string_view name : {".git", ".codex", ".agents", ".aws"}) {
-      CORDON_ASSIGN(const Resolved target, rules.locate(root.child(name)));
-      rules.narrow(target, Access::read, Role::protected_name, "default: a protected name");
-      if (name == ".git" && target.info.kind == FileKind::file &&
-          policy.decide(target.path).access != Access::write) {
-        CORDON_TRY(protect_git_pointer(rules, files, root, target.path));
+      CORDON_ASSIGN(const auto target, rules.locate_unless_cycle(root.child(name)));
+      if (!target) continue;
+      rules.narrow(*target, Access::read, Role::protected_name, "default: a protected name");
+      if (name == ".git" && target->info.kind == FileKind::file &&
+          policy.decide(target->path).access != Access::write) {
+        CORDON_TRY(protect_git_pointer(rules, files, root, target->path));
       }
     }
   }

@@ -20,7 +20,7 @@ enum class Role {
   written,         // A path in the profile or a flag, the built-in profiles included.
   glob_match,      // Found by a deny glob.
   platform,        // A system folder of `:minimal`.
-  protected_name,  // `.git` and its kin, or what one points to.
+  protected_name,  // `.git` and its kin, or what one points to. Writable only for commits.
   credential,      // In the home directory.
   own_file,        // cordon's config, executable or state.
   temp,            // This workspace's temp folder, at its real place in the state folder.
@@ -73,6 +73,9 @@ struct Policy {
   // launch.
   std::vector<Path> anchors;  // Sorted.
   std::vector<LinkedGrant> linked_grants;
+  // Rules whose placeholder is a file with this text, and not an empty folder.
+  std::map<Path, std::string> stand_ins;
+  std::vector<std::string> notes;  // For the plan, on every backend.
 
   Network network = Network::off;
   std::string network_origin;

@@ -72,6 +72,7 @@ struct Profile {
   std::vector<Entry> entries;
   std::vector<WorkspaceRoot> workspace_roots;
   std::optional<std::uint32_t> glob_scan_max_depth;
+  std::optional<Traced<bool>> allow_commit;
   NetworkKeys network;
   // A key that cordon knows and does not implement. It is refused once the profile is used.
   std::optional<Traced<std::string>> unsupported;

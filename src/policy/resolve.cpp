@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "policy/binder.h"
+#include "policy/commits.h"
 #include "policy/config.h"
 #include "policy/defaults.h"
 #include "policy/network.h"
@@ -80,6 +81,7 @@ Result<Sources> load_sources(const PolicyRequest& request, const Host& host,
                                          Entry::Syntax::flag});
     }
   }
+  if (request.allow_commit) sources.profile.allow_commit = {true, "--allow-commit"};
   replace_roots(request.codex, sources.profile);
   return sources;
 }
@@ -292,12 +294,18 @@ Result<Policy> resolve_policy(const PolicyRequest& request, const Host& host, Fi
       request.backend == Backend::automatic || request.backend == Backend::linux_namespaces;
   if (files.style() == PathStyle::posix && for_linux)
     CORDON_TRY(replace_system_folders(rules, policy));
+  std::vector<Repository> repositories;
+  if (const auto& commits = sources.profile.allow_commit; commits && commits->value) {
+    CORDON_ASSIGN(repositories,
+                  open_repositories(rules, policy, files, credentials, commits->origin));
+  }
   CORDON_TRY(binder.hide_glob_matches());
   CORDON_TRY(add_restrictions(request.codex, files.style(), rules));
   for (const Credential& found : credentials)
     rules.narrow(found.target, Access::deny, Role::credential, found.origin);
   CORDON_TRY(protect_own_files(rules, host, cordon_home, sources));
   CORDON_TRY(protect_names(rules, policy, files));
+  CORDON_TRY(protect_repositories(repositories, rules, policy, files, host));
   CORDON_TRY(rules.cover_aliases());
   CORDON_TRY(
       provide_temp(request.inherit_environment, rules, sources.profile, host, files, policy));

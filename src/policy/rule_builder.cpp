@@ -26,6 +26,17 @@ Result<Resolved> RuleBuilder::locate(const Path& path) {
   return target;
 }
 
+Result<std::optional<Resolved>> RuleBuilder::locate_unless_cycle(const Path& path) {
+  auto target = locate(path);
+  if (target) return *std::move(target);
+  const std::vector<Path> links = files_.links_on_the_way(path);
+  // A chain that is merely too long has an end, which some programs reach.
+  if (links.empty() || std::ranges::count(links, links.back()) < 2)
+    return Failure(std::move(target).error());
+  std::ranges::copy(links, std::back_inserter(policy_.anchors));
+  return std::nullopt;
+}
+
 Result<Resolved> RuleBuilder::locate_grant(const Path& path, const std::string& origin) {
   CORDON_ASSIGN(Resolved target, locate(path));
   if (!target.links.empty())
@@ -152,6 +163,8 @@ Result<> RuleBuilder::cover_aliases() {
       CORDON_ASSIGN(const Resolved target, locate(alias));
       (this->*(original.sealed ? &RuleBuilder::seal : &RuleBuilder::narrow))(
           target, original.access, original.role, origin);
+      if (const auto text = policy_.stand_ins.find(original.path); text != policy_.stand_ins.end())
+        stand_in(target.path, text->second);
     }
   }
   return {};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ class RuleBuilder {
 
   // Resolves `path`, and keeps the links on the way as anchors.
   Result<Resolved> locate(const Path& path);
+
+  // As `locate`, but nothing for a cycle of links. As anchors, its links go on leading nowhere.
+  Result<std::optional<Resolved>> locate_unless_cycle(const Path& path);
 
   // As `locate`, for a path whose access is to be widened.
   Result<Resolved> locate_grant(const Path& path, const std::string& origin);
@@ -37,6 +41,8 @@ class RuleBuilder {
   void narrow(const Resolved& target, Access access, Role role, const std::string& origin);
   // `target` and all below it get at most `access`, whatever the user named.
   void seal(const Resolved& target, Access access, Role role, const std::string& origin);
+  // While the protected `path` is missing, its placeholder is a file that holds `text`.
+  void stand_in(const Path& path, std::string_view text) { policy_.stand_ins[path] = text; }
   // Sets a rule that yields to nothing.
   void put(Rule rule);
 

@@ -50,6 +50,7 @@ Profile merge(Profile base, const Profile& child, PathStyle style) {
   });
   std::ranges::copy(child.workspace_roots, std::back_inserter(base.workspace_roots));
   if (child.glob_scan_max_depth) base.glob_scan_max_depth = child.glob_scan_max_depth;
+  if (child.allow_commit) base.allow_commit = child.allow_commit;
   base.network = merged(std::move(base.network), child.network);
   if (child.unsupported) base.unsupported = child.unsupported;
   return base;

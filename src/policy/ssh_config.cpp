@@ -47,9 +47,7 @@ class Reader {
   void read(const Path& config, int depth) {
     if (depth > deepest_include || !configs_.insert(config).second) return;
     const std::string text = files_.read(config, largest_config).value_or("");
-    const std::string_view body =
-        std::string_view(text).substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
-    for (std::string_view line : split(body, "\r\n")) {
+    for (std::string_view line : split(without_byte_order_mark(text), "\r\n")) {
       line = trim(line);
       const std::string keyword = fold_case(line.substr(0, line.find_first_of(" \t=")));
       const bool is_include = keyword == "INCLUDE";

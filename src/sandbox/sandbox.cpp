@@ -185,6 +185,7 @@ Result<PlannedLaunch> plan(const PolicyRequest& request) {
     report.steps.push_back({"record what is writable in", link_records(state).text(), true});
   }
   report.steps.push_back({"log the launch in", state.logs.text(), true});
+  std::ranges::copy(snapshot.policy.notes, std::back_inserter(report.notes));
   return PlannedLaunch{std::move(snapshot.policy), choice.backend, std::move(report),
                        std::move(choice.verdicts)};
 }

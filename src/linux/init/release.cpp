@@ -11,20 +11,35 @@
 #include "linux/init/raw_syscall.h"
 
 namespace cordon::linux_backend {
+namespace {
+
+// Leaves `record` at its slash.
+int take_descriptor(const char*& record) {
+  int descriptor = 0;
+  for (; *record != '/'; ++record) descriptor = descriptor * 10 + (*record - '0');
+  return descriptor;
+}
+
+}  // namespace
 
 void set_descriptor(char* record, int folder) {
   for (int i = descriptor_digits; i-- > 0; folder /= 10)
     record[i] = static_cast<char>('0' + folder % 10);
 }
 
-void release_folder(const char* record) {
-  int folder = 0;
-  for (; *record != '/'; ++record) folder = folder * 10 + (*record - '0');
+void release_folder(const char* record, const char* before) {
+  const int folder = take_descriptor(record);
   // The shared lock goes first, so of two that end at once, the second gets this one.
   if (raw_syscall(SYS_flock, folder, LOCK_EX | LOCK_NB) != 0) return;
   // Someone may have removed it in that moment, and its name may be another's by now.
   struct stat status;
   if (raw_syscall(SYS_fstat, folder, &status) != 0 || status.st_nlink == 0) return;
+  if (S_ISREG(status.st_mode)) {
+    if (status.st_mtime == stand_in_time)
+      raw_syscall(SYS_unlinkat, take_descriptor(before), record + 1, 0);
+    raw_syscall(SYS_flock, folder, LOCK_UN);
+    return;
+  }
   const long parent = raw_open(folder, "..", O_PATH);
   if (raw_syscall(SYS_unlinkat, parent, record + 1, AT_REMOVEDIR) == -ENOTEMPTY &&
       (status.st_mode & S_ISVTX) != 0 && raw_syscall(SYS_fstat, parent, &status) == 0) {
@@ -43,7 +58,7 @@ void outlive_tree(const char* const* records) {
   if (raw_syscall(SYS_pivot_root, ".", ".") == 0) raw_syscall(SYS_umount2, ".", MNT_DETACH);
   const char* const* end = records;
   while (*end != nullptr) ++end;
-  while (end != records) release_folder(*--end);
+  for (; end != records; --end) release_folder(end[-1], end - records > 1 ? end[-2] : end[-1]);
   raw_syscall(SYS_exit_group, 0);
   __builtin_unreachable();
 }

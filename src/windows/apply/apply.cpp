@@ -13,7 +13,7 @@ constexpr size_t most_exceptions_listed = 10;
 // One open and one read of the object that consecutive entries share.
 class Inspector {
  public:
-  explicit Inspector(Machine& machine) : machine_(machine) {}
+  Inspector(Machine& machine, const Journal& journal) : machine_(machine), journal_(journal) {}
 
   // Leaves `node` null for a folder that the launch has yet to make.
   Result<> turn_to(const Entry& entry) {
@@ -26,7 +26,8 @@ class Inspector {
       path_ = entry.path;
     }
     const bool is_made_here = entry.id == FileId{};
-    if (is_made_here ? node && !is_folder() : !node || node->info().id != entry.id) {
+    if (is_made_here ? node && node->info().kind != made_as()
+                     : !node || node->info().id != entry.id) {
       return with_kind(ErrorKind::stale, fail("{} was replaced during the launch", entry.path));
     }
     return {};
@@ -37,7 +38,14 @@ class Inspector {
   Descriptor descriptor;
 
  private:
+  FileKind made_as() const {
+    const auto record = journal_.folders.find(path_);
+    return record != journal_.folders.end() && record->second.stand_in ? FileKind::file
+                                                                       : FileKind::folder;
+  }
+
   Machine& machine_;
+  const Journal& journal_;
   Path path_;
 };
 
@@ -52,7 +60,7 @@ bool is_under_any(const std::set<Path>& folders, Path path) {
 
 Result<> Ledger::narrow(FilePlan& plan) {
   const Composer current = composer();
-  Inspector object(*machine_);
+  Inspector object(*machine_, journal_);
   std::set<Entry> kept;
   std::set<Path> failed;
   std::set<Path> writable;
@@ -105,7 +113,7 @@ Result<> Ledger::narrow(FilePlan& plan) {
 
 Result<std::set<Entry>> Ledger::find_missing(const std::set<Entry>& entries) {
   const Composer current = composer();
-  Inspector object(*machine_);
+  Inspector object(*machine_, journal_);
   std::set<Entry> missing;
   for (const Entry& entry : entries) {
     CORDON_TRY(object.turn_to(entry));
@@ -118,7 +126,16 @@ Result<std::set<Entry>> Ledger::find_missing(const std::set<Entry>& entries) {
 
 Result<> Ledger::make_folders(const FilePlan& plan) {
   CORDON_TRY(machine_->make_folders(plan.temp));
-  for (const Path& path : plan.placeholders) CORDON_TRY(machine_->make_folders(path));
+  for (const Path& path : plan.placeholders) {
+    const auto text = plan.stand_ins.find(path);
+    if (text == plan.stand_ins.end()) {
+      CORDON_TRY(machine_->make_folders(path));
+      continue;
+    }
+    CORDON_ASSIGN(const auto present, machine_->open(path));
+    if (present) return with_kind(ErrorKind::stale, fail("{} was made during the launch", path));
+    CORDON_TRY(machine_->save(path, text->second, true));
+  }
   for (const auto& [file, text] : plan.scripts) {
     CORDON_ASSIGN(const auto present, machine_->load(file));
     if (present != text) CORDON_TRY(machine_->save(file, text, false));
@@ -194,7 +211,12 @@ Result<> Ledger::apply(const FilePlan& plan, const Sid& launch, const Options& o
                        std::ranges::any_of(adding, [&](const Entry& entry) {
                          return !plan.placeholders.contains(entry.path);
                        });
-  for (const Path& path : plan.placeholders) journal_.folders[path].placeholder = true;
+  for (const Path& path : plan.placeholders) {
+    Journal::FolderRecord& record = journal_.folders[path];
+    record.placeholder = true;
+    record.stand_in.reset();
+    if (plan.stand_ins.contains(path)) record.stand_in = plan.stand_ins.at(path);
+  }
   // Another launch's placeholder looks like any folder, and must stay for this launch too.
   for (auto& [path, record] : journal_.folders) {
     const auto next = plan.entries.lower_bound({path});

@@ -63,6 +63,7 @@ std::string Journal::text() const {
                                    {"placeholder", record.placeholder},
                                    {"workspace", record.workspace.text()},
                                    {"users", texts(record.users)}});
+    if (record.stand_in) document["folders"].back()["stand_in"] = *record.stand_in;
   }
   return document.dump(-1, ' ', false, json::error_handler_t::replace);
 }
@@ -92,9 +93,10 @@ bool Journal::parse(const std::string& text, PathStyle style) {
           static_cast<Progress>(progress - progress_names.begin()), launches_in(item.at("users"))};
     }
     for (const json& item : document.at("folders")) {
-      folders[path_in(item.at("path"))] = {item.at("placeholder").get<bool>(),
-                                           path_in(item.at("workspace")),
-                                           launches_in(item.at("users"))};
+      FolderRecord& record = folders[path_in(item.at("path"))];
+      record = {item.at("placeholder").get<bool>(), path_in(item.at("workspace")),
+                launches_in(item.at("users"))};
+      if (item.contains("stand_in")) record.stand_in = item.at("stand_in").get<std::string>();
     }
   });
 }

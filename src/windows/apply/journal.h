@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -26,6 +27,7 @@ class Journal {
     bool placeholder = false;  // Else all that is in it goes with it.
     Path workspace;            // For a temp folder.
     Launches users;
+    std::optional<std::string> stand_in;  // For a placeholder that is a file, its text.
   };
 
   // Takes the first of two copies that is whole, and changes nothing. Refuses another version.

@@ -4,6 +4,23 @@
 #include <ranges>
 
 namespace cordon::windows {
+namespace {
+
+// Leaves anything but a file that holds `text` alone. Returns whether the path is free now.
+Result<bool> remove_stand_in(Machine& machine, const Path& file, const std::string& text) {
+  auto node = machine.open(file);
+  if (!node)
+    return node.error().kind == ErrorKind::stale ? Result<bool>(false) : Failure(node.error());
+  if (!*node) return true;
+  if ((*node)->info().kind != FileKind::file) return false;
+  node->reset();
+  CORDON_ASSIGN(const auto present, machine.load(file));
+  if (present != text) return !present;
+  CORDON_TRY(machine.remove_tree(file));
+  return true;
+}
+
+}  // namespace
 
 Ledger::Ledger(Machine& machine, Journal journal, Sid user, Notify notify)
     : machine_(&machine),
@@ -96,7 +113,9 @@ void Ledger::remove_idle_placeholders(const std::optional<Path>& below) {
   }
   for (const Path& path : std::views::reverse(idle)) {
     // One that is in use is tried again next time. One that somebody has filled is theirs now.
-    const Result<bool> removed = machine_->remove_empty_folder(path);
+    const std::optional<std::string>& text = journal_.folders[path].stand_in;
+    const Result<bool> removed =
+        text ? remove_stand_in(*machine_, path, *text) : machine_->remove_empty_folder(path);
     if (!removed) {
       notify_(removed.error().message);
       continue;

@@ -18,6 +18,7 @@ std::vector<Sid> FilePlan::restricting(const Capabilities& capabilities) const {
 
 FilePlan plan_folders(const Policy& policy, const Layout& layout) {
   return {.placeholders = layout.placeholders,
+          .stand_ins = policy.stand_ins,
           .temp = policy.temp,
           .workspace = policy.workspaces.empty() ? policy.cwd : policy.workspaces.front(),
           .report = {.rules = layout.stricter}};

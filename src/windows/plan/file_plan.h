@@ -21,6 +21,7 @@ struct FilePlan {
   std::set<Entry> entries;
   std::set<Path> unless_open;  // No read entry is needed on these if every account reads them.
   std::set<Path> placeholders;
+  std::map<Path, std::string> stand_ins;  // A placeholder that is named here is a file.
   std::set<Path> relied_on;  // Have rules but no entries. Any placeholder at or above one stays.
   Path temp;
   Path workspace;  // Whose temp folder it is.

@@ -62,6 +62,7 @@ Result<Target> Layout::find(const Path& path) const {
   if (info.kind == FileKind::missing) {
     const bool is_made = placeholders.contains(path) || path.contains(policy_->temp) ||
                          path == policy_->state.secrets;
+    if (is_made && policy_->stand_ins.contains(path)) return Target{path, FileKind::file};
     return Target{path, is_made ? FileKind::folder : FileKind::missing};
   }
   // Disk clean-up may remove the temp folder, and its successor should need no new SID.

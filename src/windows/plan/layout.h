@@ -38,7 +38,7 @@ class Layout {
   std::vector<Target> read_only;  // Each directly inside something writable.
   std::map<Path, Target> pinned;  // Renaming one would carry a rule's path away.
   std::vector<Target> links;      // On the way to a rule.
-  std::set<Path> placeholders;
+  std::set<Path> placeholders;    // Folders, but for the policy's stand-ins.
   std::map<Path, Enforcement> stricter;
 
  private:

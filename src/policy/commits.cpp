@@ -1,0 +1,334 @@
+#include "policy/commits.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "policy/binder.h"
+
+namespace cordon {
+namespace {
+
+constexpr int deepest_include = 10;  // As in git.
+constexpr int deepest_module = 32;
+// A `commondir` that names its own folder means the same as none. libgit2 needs the slash.
+constexpr std::string_view own_folder = "./\n";
+
+constexpr std::string_view limits =
+    "Commits are allowed, so the command can add a repository of its own to the index, put links "
+    "in the git folder, or begin a rebase. git outside may then run what the command chose.";
+
+// Whoever can write a working tree can make its `.git` name any repository. So a git folder that is
+// not writable anyway must name the working tree in turn.
+Result<> check_ownership(const Repository& repository, const Policy& policy, FileView& files) {
+  const auto& [top, own, common] = repository;
+  if (common.contains(top)) {
+    return fail("the git folder {} holds the working tree and whatever lies beside it; move {} out",
+                common, top);
+  }
+  bool belongs = own == top.child(".git") || policy.decide(own).access == Access::write;
+  if (own != common) {
+    CORDON_ASSIGN(const auto back, read_git_pointer(own.child("gitdir"), own, files));
+    CORDON_ASSIGN(const Resolved tree, files.resolve(back.value_or(own).parent()));
+    belongs = own.parent() == common.child("worktrees") && back && tree.path == top;
+  } else {
+    CORDON_ASSIGN(const auto tree, configured_worktree(own, files));
+    // git passes over `core.worktree` while there is a `commondir`.
+    if (tree && *tree != top) {
+      return fail(
+          "the repository in {} has its working tree elsewhere, in {}; remove its "
+          "`core.worktree`, or do without commits",
+          top, *tree);
+    }
+    belongs |= tree.has_value();
+  }
+  if (belongs) return {};
+  return fail("{} leads to {}, which does not lead back; {}", top.child(".git"), own,
+              own != common ? "run `git worktree repair` if it is your worktree"
+                            : "if it is this folder's repository, make it writable with --write");
+}
+
+Result<> open_folder(const Path& folder, RuleBuilder& rules, const Policy& policy,
+                     const std::vector<Credential>& credentials, const std::string& origin) {
+  const Rule& rule = policy.decide(folder);
+  const bool denied =
+      rule.access == Access::deny && !rule.path.empty() && rule.role != Role::replaced;
+  if (denied || (rule.path == folder && rule.access == Access::read)) {
+    return fail("commits need to write {}, and {} forbids that; remove one of the two", folder,
+                rule.origin);
+  }
+  if (std::ranges::any_of(
+          credentials, [&](const Credential& one) { return one.target.path.contains(folder); }) &&
+      rule.access != Access::write) {
+    return fail("{} lies among your credentials; make it writable with --write if you mean it",
+                folder);
+  }
+  return rules.add(folder, Access::write, Role::protected_name, origin);
+}
+
+// For one repository.
+class Protector {
+ public:
+  Protector(RuleBuilder& rules, const Policy& policy, FileView& files, const Host& host)
+      : rules_(rules), policy_(policy), files_(files), host_(host) {}
+
+  Result<> protect(const Repository& repository) {
+    const auto& [top, own, common] = repository;
+    tops_ = {top};
+    CORDON_TRY(protect_shared(common));
+    CORDON_TRY(protect_state(common));
+    if (own != common) {
+      CORDON_TRY(protect_state(own));
+      // They are the main worktree's.
+      for (const char* name : {"HEAD", "index"}) CORDON_TRY(if_present(common.child(name)));
+    }
+    if (common.name() == ".git") tops_.insert(common.parent());
+    for (const Path& tree : tops_) CORDON_TRY(keep_from_becoming_a_repository(tree));
+    CORDON_TRY(protect_other_worktrees(common));
+    CORDON_TRY(protect_users_configs());
+    return protect_hooks(common);
+  }
+
+ private:
+  Result<Resolved> narrow(const Path& path) {
+    CORDON_ASSIGN(Resolved target, rules_.locate(path));
+    rules_.narrow(target, Access::read, Role::protected_name, "default: git takes orders from it");
+    return target;
+  }
+
+  Result<> if_present(const Path& path) {
+    CORDON_ASSIGN(const Resolved target, files_.resolve(path));
+    if (target.info.kind != FileKind::missing) CORDON_TRY(narrow(path));
+    return {};
+  }
+
+  // git fails on a folder in its place, so `text` stands in while it is missing.
+  Result<> file(const Path& path, std::string_view text = {}) {
+    CORDON_ASSIGN(const Resolved target, narrow(path));
+    if (policy_.decide_above(target.path).access != Access::write) return {};
+    // Another launch's stand-in must last as long as this launch, too.
+    const bool may_stand_in = target.info.kind == FileKind::file &&
+                              is_or_was(files_.read(target.path, text.size()), text);
+    if (may_stand_in || target.info.kind == FileKind::missing) rules_.stand_in(target.path, text);
+    return {};
+  }
+
+  static bool is_or_was(const Result<std::string>& content, std::string_view text) {
+    return content ? *content == text : is_not_found(content.error());
+  }
+
+  Result<std::vector<Path>> children(const Path& folder, FileKind wanted) {
+    CORDON_ASSIGN(const Resolved target, files_.resolve(folder));
+    std::vector<Path> found;
+    if (target.info.kind != FileKind::folder) return found;
+    const auto listed = files_.list(target.path, [&](std::string_view name, FileKind kind) {
+      if (kind == wanted) found.push_back(target.path.child(name));
+    });
+    if (!listed && !is_not_found(listed.error())) return Failure(listed.error());
+    return found;
+  }
+
+  Result<> protect_shared(const Path& common) {
+    for (const char* name : {"worktrees", "remotes", "branches"})
+      CORDON_TRY(narrow(common.child(name)));
+    CORDON_TRY(file(common.child("objects").child("info").child("alternates")));
+    CORDON_TRY(if_present(common.child("info").child("exclude")));
+    CORDON_TRY(lock(common.child("config")));
+    return config(common.child("config"));
+  }
+
+  // What each worktree has for itself.
+  Result<> protect_state(const Path& folder) {
+    CORDON_TRY(file(folder.child("commondir"), own_folder));
+    // A placeholder for one of the last three would stop git outside, or look like work under way.
+    for (const char* name : {"gitdir", "rebase-merge", "rebase-apply", "sequencer"})
+      CORDON_TRY(if_present(folder.child(name)));
+    CORDON_TRY(lock(folder.child("config.worktree")));
+    CORDON_TRY(config(folder.child("config.worktree")));
+    CORDON_TRY(narrow(folder.child("modules")));
+    return protect_submodules(folder.child("modules"), 0);
+  }
+
+  // git outside would write the new config where the command can change it, and then rename it
+  // over the protected one, which ends the protection.
+  Result<> lock(const Path& config_file) {
+    CORDON_ASSIGN(const Resolved real, files_.resolve(config_file));
+    const Path path = real.path.parent().child(fmt::format("{}.lock", real.path.name()));
+    CORDON_ASSIGN(const Resolved target, narrow(path));
+    if (target.info.kind != FileKind::file || rules_.is_named(path)) return {};
+    return with_kind(
+        ErrorKind::stale,
+        fail("git is changing {}; try again, or remove {} if no git is running", real.path, path));
+  }
+
+  // A path-valued setting. It is empty if it names nothing, or a part of git's installation.
+  Result<Path> expand(std::string_view value, const Path& base) const {
+    if (constexpr std::string_view optional = ":(optional)"; value.starts_with(optional))
+      value.remove_prefix(optional.size());
+    if (value.empty() || value.starts_with("%(prefix)/")) return Path();
+    if (base.style() == PathStyle::windows && fold_case(value) == "NUL") return Path();
+    if (value.starts_with('~') && value != "~" && !value.starts_with("~/"))
+      return fail("cordon cannot tell where git finds `{}`; write the path in full", value);
+    const std::string* home = host_.environment.find("HOME");
+    const auto gits_home = Path::parse(home ? *home : "", base.style());
+    return value.starts_with('~') ? expand_path(value, gits_home.value_or(host_.home), base)
+                                  : base.join(value);
+  }
+
+  // Conditions are not weighed, since a command can change the branch that one depends on.
+  Result<> config(const Path& path, int depth = 0) {
+    if (depth > deepest_include || !configs_.insert(path).second) return {};
+    CORDON_TRY(file(path));
+    CORDON_ASSIGN(const auto settings, read_git_config(path, files_));
+    for (const auto& [key, value] : settings) {
+      if (key == "CORE.HOOKSPATH") hook_folders_.insert(value);
+      if (key != "INCLUDE.PATH" && key != "INCLUDEIF.PATH") continue;
+      const auto included = expand(value, path.parent());
+      if (!included) return in_context(path.text(), included.error());
+      if (!included->empty()) CORDON_TRY(config(*included, depth + 1));
+    }
+    return {};
+  }
+
+  Result<> protect_users_configs() {
+    const auto variable = [&](const char* name, std::string_view below) {
+      const std::string* value = host_.environment.find(name);
+      return value && !value->empty() ? *value + std::string(below) : "";
+    };
+    for (const std::string& text :
+         {std::string("~/.gitconfig"), std::string("~/.config/git/config"),
+          variable("XDG_CONFIG_HOME", "/git/config"), variable("GIT_CONFIG_GLOBAL", ""),
+          variable("GIT_CONFIG_SYSTEM", ""),
+          files_.style() == PathStyle::posix ? "/etc/gitconfig"
+                                             : variable("ProgramFiles", "/Git/etc/gitconfig")}) {
+      CORDON_ASSIGN(const Path path, expand(text, host_.cwd));
+      if (!path.empty()) CORDON_TRY(config(path));
+    }
+    return {};
+  }
+
+  Result<> protect_hooks(const Path& common) {
+    std::set<Path> folders{common.child("hooks")};
+    for (const std::string& value : hook_folders_) {
+      for (const Path& top : tops_) {
+        auto folder = expand(value, top);
+        if (!folder) return in_context("core.hooksPath", folder.error());
+        if (!folder->empty()) folders.insert(*std::move(folder));
+      }
+    }
+    for (const Path& folder : folders) {
+      CORDON_ASSIGN(const Resolved target, narrow(folder));
+      if (std::ranges::count(policy_.workspaces, target.path) != 0 &&
+          policy_.decide(target.path).access == Access::write) {
+        return fail("git runs hooks from the workspace {} itself; give them a folder of their own",
+                    target.path);
+      }
+      CORDON_ASSIGN(const auto links, children(folder, FileKind::link));
+      for (const Path& link : links) CORDON_TRY(file(link));
+    }
+    return {};
+  }
+
+  Result<> protect_other_worktrees(const Path& common) {
+    CORDON_ASSIGN(const auto folders, children(common.child("worktrees"), FileKind::folder));
+    for (const Path& folder : folders) {
+      CORDON_TRY(config(folder.child("config.worktree")));
+      CORDON_ASSIGN(const auto pointer, read_git_pointer(folder.child("gitdir"), folder, files_));
+      if (!pointer) continue;
+      CORDON_ASSIGN(const Resolved found, files_.resolve(*pointer));
+      if (found.info.kind != FileKind::file) continue;
+      CORDON_TRY(narrow(common.contains(found.path) ? pointer->parent() : *pointer));
+      tops_.insert(pointer->parent());
+    }
+    return {};
+  }
+
+  // The `.git` file of each. A submodule's name may have slashes, and it may have submodules.
+  Result<> protect_submodules(const Path& parent, int depth) {
+    if (depth > deepest_module) return {};
+    CORDON_ASSIGN(const auto folders, children(parent, FileKind::folder));
+    for (const Path& folder : folders) {
+      CORDON_ASSIGN(const FileInfo head, files_.info(folder.child("HEAD")));
+      const bool is_git_folder = head.kind == FileKind::file;
+      CORDON_TRY(protect_submodules(is_git_folder ? folder.child("modules") : folder, depth + 1));
+      if (!is_git_folder) continue;
+      CORDON_ASSIGN(const auto top, configured_worktree(folder, files_));
+      if (top) CORDON_TRY(if_present(top->child(".git")));
+    }
+    return {};
+  }
+
+  // If HEAD is spoilt, git asks whether the working tree is itself a bare repository. That takes a
+  // `commondir`, or both `refs` and `objects`. A placeholder for `HEAD` would make that word
+  // ambiguous in every git command.
+  Result<> keep_from_becoming_a_repository(const Path& top) {
+    CORDON_ASSIGN(const Resolved dot_git, files_.resolve(top.child(".git")));
+    // git goes no further than a `.git` file.
+    if (dot_git.info.kind != FileKind::folder || policy_.decide(top).access != Access::write)
+      return {};
+    CORDON_ASSIGN(const Resolved redirect, narrow(top.child("commondir")));
+    bool closed = false;
+    for (const char* name : {"refs", "objects"}) {
+      CORDON_ASSIGN(const FileInfo found, files_.info(top.child(name)));
+      CORDON_ASSIGN(const bool empty, is_empty_folder(top.child(name), files_));
+      if (found.kind != FileKind::missing && !empty) continue;
+      CORDON_TRY(narrow(top.child(name)));
+      closed = true;
+      // An empty folder without the mark may be a placeholder, or may stay.
+      if (found.kind == FileKind::missing || found.placeholder) break;
+    }
+    if (closed && redirect.info.kind != FileKind::file) return {};
+    return fail("{} has {}, so a command could make git take it for a bare repository; rename {}",
+                top, closed ? "a file `commondir`" : "both `refs` and `objects`",
+                closed ? "it" : "one");
+  }
+
+  RuleBuilder& rules_;
+  const Policy& policy_;
+  FileView& files_;
+  const Host& host_;
+  std::set<Path> tops_;
+  std::set<std::string> hook_folders_;
+  std::set<Path> configs_;
+};
+
+}  // namespace
+
+Result<std::vector<Repository>> open_repositories(RuleBuilder& rules, Policy& policy,
+                                                  FileView& files,
+                                                  const std::vector<Credential>& credentials,
+                                                  const std::string& origin) {
+  std::map<Path, Repository> by_top;
+  for (const Path& written : policy.workspaces) {
+    CORDON_ASSIGN(const Resolved workspace, files.resolve(written));
+    if (policy.decide(workspace.path).access != Access::write) continue;
+    CORDON_ASSIGN(const auto found, find_repository(workspace.path, files));
+    // A repository of the whole home is not every project's.
+    if (!found || (found->top != workspace.path && found->top.contains(policy.home))) continue;
+    if (const auto owned = check_ownership(*found, policy, files); !owned)
+      return in_context(origin, owned.error());
+    by_top.emplace(found->top, *found);
+  }
+  std::vector<Repository> repositories;
+  for (const auto& [top, repository] : by_top) {
+    for (const Path& folder : {repository.common, repository.own}) {
+      if (const auto opened = open_folder(folder, rules, policy, credentials, origin); !opened)
+        return in_context(origin, opened.error());
+    }
+    repositories.push_back(repository);
+  }
+  policy.notes.emplace_back(
+      repositories.empty()
+          ? "Commits are allowed, but no writable workspace is in a git repository."
+          : limits);
+  return repositories;
+}
+
+Result<> protect_repositories(const std::vector<Repository>& repositories, RuleBuilder& rules,
+                              const Policy& policy, FileView& files, const Host& host) {
+  for (const Repository& repository : repositories)
+    CORDON_TRY(Protector(rules, policy, files, host).protect(repository));
+  return {};
+}
+
+}  // namespace cordon

@@ -1,0 +1,126 @@
+#include "policy/git_repository.h"
+
+#include "base/text.h"
+
+namespace cordon {
+namespace {
+
+constexpr size_t largest_pointer = 1 << 20;  // As in git.
+constexpr size_t largest_config = 8 << 20;
+// git tries each pattern on each file.
+constexpr size_t most_excludes = 1000;
+
+// Nothing for what is no file: a FIFO would never end, and a placeholder may go at any moment.
+Result<std::optional<std::string>> text_of(const Path& file, size_t limit, FileView& files) {
+  CORDON_ASSIGN(const Resolved found, files.resolve(file));
+  if (found.info.kind != FileKind::file) return std::nullopt;
+  auto text = files.read(found.path, limit);
+  if (text) return *std::move(text);
+  if (is_not_found(text.error())) return std::nullopt;
+  return Failure(std::move(text).error());
+}
+
+Result<std::optional<Repository>> repository_at(const Path& top, FileView& files) {
+  const Path dot_git = top.child(".git");
+  CORDON_ASSIGN(const auto named, read_git_pointer(dot_git, top, files, "gitdir:"));
+  CORDON_ASSIGN(const Resolved own, files.resolve(named.value_or(dot_git)));
+  if (own.info.kind != FileKind::folder) return std::nullopt;
+  CORDON_ASSIGN(const auto shared, read_git_pointer(own.path.child("commondir"), own.path, files));
+  CORDON_ASSIGN(const Resolved common, files.resolve(shared.value_or(own.path)));
+  for (const Path& needed :
+       {own.path.child("HEAD"), common.path.child("objects"), common.path.child("refs")}) {
+    CORDON_ASSIGN(const Resolved found, files.resolve(needed));
+    if (found.info.kind == FileKind::missing) return std::nullopt;
+  }
+  return Repository{top, own.path, common.path};
+}
+
+// A line of gitignore(5) that matches this path alone.
+std::string pattern_for(std::string_view below_top) {
+  std::string line = "/";
+  for (const char c : below_top) {
+    if (std::string_view("\\*?[ ").contains(c)) line += '\\';
+    line += c == '\n' || c == '\r' ? '?' : c;
+  }
+  return line + '\n';
+}
+
+bool hides_from_git(const Rule& rule) {
+  return rule.access == Access::deny && rule.role != Role::replaced;
+}
+
+}  // namespace
+
+Result<std::optional<Path>> read_git_pointer(const Path& file, const Path& base, FileView& files,
+                                             std::string_view prefix) {
+  CORDON_ASSIGN(const auto text, text_of(file, largest_pointer, files));
+  if (!text || !text->starts_with(prefix)) return std::nullopt;
+  auto named = base.join(trim(std::string_view(*text).substr(prefix.size())));
+  if (!named) return in_context(file.text(), named.error());
+  return *std::move(named);
+}
+
+Result<std::vector<GitSetting>> read_git_config(const Path& file, FileView& files) {
+  CORDON_ASSIGN(const auto text, text_of(file, largest_config, files));
+  return parse_git_config(text.value_or(""));
+}
+
+Result<std::optional<Path>> configured_worktree(const Path& git_folder, FileView& files) {
+  std::optional<Path> top;
+  for (const char* name : {"config", "config.worktree"}) {
+    CORDON_ASSIGN(const auto settings, read_git_config(git_folder.child(name), files));
+    for (const auto& [key, value] : settings) {
+      if (key != "CORE.WORKTREE") continue;
+      CORDON_ASSIGN(const Path named, git_folder.join(value));
+      CORDON_ASSIGN(const Resolved found, files.resolve(named));
+      top = found.path;
+    }
+  }
+  return top;
+}
+
+Result<bool> is_empty_folder(const Path& folder, FileView& files) {
+  CORDON_ASSIGN(const FileInfo found, files.info(folder));
+  if (found.kind != FileKind::folder) return false;
+  bool empty = true;
+  // One that has gone meanwhile was a placeholder.
+  const auto listed = files.list(folder, [&](std::string_view, FileKind) { empty = false; });
+  return empty && (listed || found.placeholder);
+}
+
+Result<std::optional<Repository>> find_repository(const Path& folder, FileView& files) {
+  for (Path top = folder; !top.is_root(); top = top.parent()) {
+    CORDON_ASSIGN(const FileInfo found, files.info(top.child(".git")));
+    if (found.kind == FileKind::missing) continue;
+    CORDON_ASSIGN(const bool is_placeholder, is_empty_folder(top.child(".git"), files));
+    if (!is_placeholder) return repository_at(top, files);
+  }
+  return std::nullopt;
+}
+
+std::map<Path, std::string> excludes_for_denied_paths(const Policy& policy, FileView& files) {
+  std::map<Path, std::string> texts;
+  for (const Path& workspace : policy.workspaces) {
+    std::vector<const Path*> denied;
+    for (auto at = policy.rules.upper_bound(workspace);
+         at != policy.rules.end() && workspace.contains(at->first) && denied.size() < most_excludes;
+         ++at) {
+      if (hides_from_git(at->second)) denied.push_back(&at->first);
+    }
+    if (denied.empty()) continue;
+    const auto repository = find_repository(workspace, files).value_or(std::nullopt);
+    if (!repository) continue;
+    const Path file = repository->common.child("info").child("exclude");
+    if (!texts.contains(file)) {
+      const auto found = files.resolve(file);
+      if (!found || found->path != file || policy.decide(file).access != Access::read) continue;
+      const auto own_lines = text_of(file, largest_config, files).value_or(std::nullopt);
+      if (!own_lines) continue;
+      texts[file] = *own_lines + "\n# Denied in this sandbox:\n";
+    }
+    for (const Path* path : denied) texts[file] += pattern_for(path->below(repository->top));
+  }
+  return texts;
+}
+
+}  // namespace cordon

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file_view.h"
+#include "policy/git_config.h"
+#include "policy/policy.h"
+
+// Where git keeps things, after gitrepository-layout(5).
+namespace cordon {
+
+// All paths are resolved.
+struct Repository {
+  Path top;     // Of the working tree.
+  Path own;     // Has its HEAD and index.
+  Path common;  // Has the objects, refs, config and hooks. It differs in a linked worktree.
+};
+
+// The repository that git would use in `folder`. There is none past a `.git` that is damaged.
+Result<std::optional<Repository>> find_repository(const Path& folder, FileView& files);
+
+// The path that a one-line file such as `commondir` names, from `base`. Nothing if the file is
+// missing or does not begin with `prefix`.
+Result<std::optional<Path>> read_git_pointer(const Path& file, const Path& base, FileView& files,
+                                             std::string_view prefix = {});
+
+// Empty if the file is missing.
+Result<std::vector<GitSetting>> read_git_config(const Path& file, FileView& files);
+
+// The resolved `core.worktree` of a git folder, if it has one.
+Result<std::optional<Path>> configured_worktree(const Path& git_folder, FileView& files);
+
+// ENOENT and ERROR_FILE_NOT_FOUND are one number.
+inline bool is_not_found(const Error& error) { return error.os_code == 2; }
+
+Result<bool> is_empty_folder(const Path& folder, FileView& files);
+
+// For each workspace with denied paths, its repository's `info/exclude` and a text for it that adds
+// them. git gives up on an untracked file that it cannot read, unless it is to ignore it.
+std::map<Path, std::string> excludes_for_denied_paths(const Policy& policy, FileView& files);
+
+}  // namespace cordon
