@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "policy/git_repository.h"
 
 namespace cordon::linux_backend {
 namespace {
@@ -44,6 +45,11 @@ class Planner {
 
     for (const auto& [path, rule] : policy_.rules) CORDON_TRY(add(rule));
     for (const Path& anchor : policy_.anchors) CORDON_TRY(keep(anchor));
+    for (auto& [file, text] : excludes_for_denied_paths(policy_, files_)) {
+      const std::string name = std::to_string(plan_.nodes.size());
+      add_node({Node::Kind::file, name, 0444, std::move(text)});
+      place({Mount::Kind::hide, file, name, false});
+    }
     make_reachable(policy_.cwd, Node::Kind::folder);
 
     if (own_root) plan_.own_root = mounts_[root].source;
@@ -79,10 +85,12 @@ class Planner {
 
     const bool narrows_writable = above.access == Access::write;
     bool folder = rule.kind == FileKind::folder;
+    const bool stands_in = narrows_writable && policy_.stand_ins.contains(rule.path);
     if (rule.kind == FileKind::missing) {
       if (!narrows_writable || !can_be_made(rule.path)) return pin_ancestors(rule.path, false);
-      folder = true;
+      folder = !stands_in;
     }
+    if (stands_in) guarded_[rule.path] = true;
     if (folder && rule.role != Role::temp) {
       CORDON_TRY(
           guard(rule.path, narrows_writable && rule.role != Role::glob_match, narrows_writable));
@@ -97,6 +105,11 @@ class Planner {
       const bool under_dev = above.role == Role::replaced && above.path.name() == "dev";
       const bool device = under_dev && !rule.path.text().starts_with("/dev/shm");
       mount.kind = device ? Mount::Kind::device : Mount::Kind::write;
+    } else if (folder && narrows_writable && is_in_gits_way(rule, above)) {
+      mount.kind = Mount::Kind::hide;
+      mount.source = "ignored";
+      add_node({Node::Kind::folder, "ignored", 0555});
+      add_node({Node::Kind::file, "ignored/.gitignore", 0444, "*\n"});
     }
     if (rule.access < above.access) {
       const MountTable::Mount* holder = table_.find(rule.path);
@@ -105,6 +118,17 @@ class Planner {
     }
     place(std::move(mount));
     return {};
+  }
+
+  // `git clean` and `git stash -u` fail on an empty folder that they cannot remove, and pass over
+  // one with an ignored file.
+  bool is_in_gits_way(const Rule& rule, const Rule& above) {
+    if (rule.path.name() == ".git" || above.role == Role::protected_name) return false;
+    const auto next = policy_.rules.upper_bound(rule.path);
+    if (next != policy_.rules.end() && rule.path.contains(next->first)) return false;
+    if (rule.kind == FileKind::missing) return true;
+    return files_.info(rule.path).value_or(FileInfo()).placeholder &&
+           is_empty_folder(rule.path, files_).value_or(false);
   }
 
   Result<> replace(const Path& folder) {

@@ -30,7 +30,7 @@ struct Node {
   Kind kind;
   std::string name;  // Relative to its root.
   unsigned mode = 0;
-  std::string link_target;
+  std::string text;  // A link's target, or a file's content.
 };
 
 struct Mount {
@@ -58,7 +58,7 @@ struct Pin {
   bool folder = true;
 };
 
-// A folder that must exist for as long as the process tree does.
+// A folder, or one of the policy's stand-ins, that must exist for as long as the process tree does.
 struct Guarded {
   Path path;
   bool may_create = false;  // It is missing, or another launch's placeholder.

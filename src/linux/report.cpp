@@ -20,7 +20,7 @@ Result<Enforcement> judge(const Policy& policy, const Rule& rule, FileView& file
   return Enforcement{false, "lapses for this launch if a program outside replaces the file"};
 }
 
-Step step_for(const Mount& mount) {
+Step step_for(const Mount& mount, Access access) {
   const std::string& target = mount.target.text();
   switch (mount.kind) {
     case Mount::Kind::read:
@@ -31,7 +31,9 @@ Step step_for(const Mount& mount) {
     case Mount::Kind::device:
       return {"mount device", target};
     case Mount::Kind::hide:
-      return {"hide", target};
+      if (access == Access::deny) return {"hide", target};
+      return {mount.folder ? "have git ignore" : "have git ignore denied paths, with a copy of",
+              target};
     default:
       return {"mount a private", target};
   }
@@ -76,7 +78,8 @@ Result<Report> make_report(const Policy& policy, const Kernel& kernel, const Pla
   for (const Path& socket : plan.unix_sockets)
     steps.push_back({"allow connections to", socket.text()});
   steps.push_back({plan.own_root ? "hide" : "mount read-only", "/"});
-  for (const Mount& mount : plan.mounts) steps.push_back(step_for(mount));
+  for (const Mount& mount : plan.mounts)
+    steps.push_back(step_for(mount, policy.decide(mount.target).access));
   for (const Pin& pin : plan.pins) steps.push_back({"pin", pin.path.text()});
   if (kernel.root) {
     steps.push_back({"mount read-only", policy.network == Network::on

@@ -90,9 +90,12 @@ class FileTree {
   bool create(const Node& node) const {
     const char* name = node.name.c_str();
     if (node.kind == Node::Kind::link)
-      return ::symlinkat(node.link_target.c_str(), setup_.scratch, name) == 0;
+      return ::symlinkat(node.text.c_str(), setup_.scratch, name) == 0;
     if (node.kind == Node::Kind::folder) return ::mkdirat(setup_.scratch, name, node.mode) == 0;
-    return ::mknodat(setup_.scratch, name, S_IFREG | node.mode, 0) == 0;
+    if (node.text.empty()) return ::mknodat(setup_.scratch, name, S_IFREG | node.mode, 0) == 0;
+    const Handle file(::openat(setup_.scratch, name, O_WRONLY | O_CREAT | O_CLOEXEC, node.mode));
+    return file && std::cmp_equal(::write(file.get(), node.text.data(), node.text.size()),
+                                  node.text.size());
   }
 
   bool fill_scratch() {
