@@ -158,6 +158,7 @@ Result<Policy> Scene::resolve(const Request& request) {
   asked.read = request.read;
   asked.write = request.write;
   asked.deny = request.deny;
+  asked.allow_commit = request.allow_commit;
   CORDON_ASSIGN(const Path cwd, Path::parse(request.workspace, PathStyle::windows));
   CORDON_ASSIGN(Policy policy, resolve_policy(asked, host_in(cwd), world));
   policy.windows.low_integrity = request.mode != Mode::unlabelled;

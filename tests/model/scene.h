@@ -21,6 +21,7 @@ struct Request {
   std::vector<std::string> write;
   std::vector<std::string> deny;
   std::string profile = ":workspace";  // Or `listed`, which reads nothing but what is named.
+  bool allow_commit = false;
 };
 
 struct Launch {
