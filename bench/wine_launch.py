@@ -6,6 +6,7 @@ cordon's own work and predicts nothing for Windows.
 """
 
 import contextlib
+import ctypes
 import os
 import statistics
 import subprocess
@@ -26,6 +27,8 @@ def control(*command: str, check: bool = True) -> None:
 
 @contextlib.contextmanager
 def wine_server() -> Iterator[None]:
+    # Without ADDR_NO_RANDOMIZE, a process now and then gets its heap on a fixed page, and dies.
+    ctypes.CDLL(None).personality(0x40000)
     prefix = BUILD / "wine-bench"
     prefix.mkdir(exist_ok=True)
     os.environ.update(WINEPREFIX=str(prefix), WINEDEBUG="-all", LC_ALL="C.UTF-8",
