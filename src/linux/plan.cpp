@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstring>
 #include <map>
 #include <set>
 
 #include "base/text.h"
+#include "linux/init/own_devices.h"
 #include "policy/git_repository.h"
 
 namespace cordon::linux_backend {
@@ -37,7 +39,6 @@ class Planner {
   Result<Plan> run() && {
     plan_.cwd = policy_.cwd;
     for (const auto& [path, origin] : policy_.unix_sockets) plan_.unix_sockets.push_back(path);
-    plan_.nodes = {{Node::Kind::folder, empty_folder, 0}, {Node::Kind::file, empty_file, 0}};
     const Path root = *Path::parse("/", PathStyle::posix);
     const bool own_root = policy_.everything.access == Access::deny;
     mounts_[root] = {own_root ? Mount::Kind::hide : Mount::Kind::read, root,
@@ -138,18 +139,15 @@ class Planner {
       temp_ = folder;
       place({Mount::Kind::write, folder, policy_.temp.text()});
     } else {
-      add_node({Node::Kind::folder, "dev", 0755});
-      place({Mount::Kind::dev, folder, "dev"});
-      for (const char* name : {"null", "zero", "full", "random", "urandom", "tty"}) {
-        place({Mount::Kind::device, folder.child(name), folder.child(name).text(), false});
+      node_names_.insert({own_terminals, own_shared_memory});
+      for (const OwnLink& link : own_links) node_names_.insert(link.name);
+      place({Mount::Kind::dev, folder, own_dev});
+      for (const char* device : own_devices) {
+        node_names_.insert(device + 1);
+        const Path path = folder.child(std::strrchr(device, '/') + 1);
+        mounts_[path] = {Mount::Kind::own_device, path, {}, false};
       }
-      place({Mount::Kind::terminals, folder.child("pts")});
-      add_node({Node::Kind::folder, "dev/shm", 01777});
-      add_node({Node::Kind::link, "dev/ptmx", 0, "pts/ptmx"});
-      add_node({Node::Kind::link, "dev/fd", 0, "/proc/self/fd"});
-      add_node({Node::Kind::link, "dev/stdin", 0, "/proc/self/fd/0"});
-      add_node({Node::Kind::link, "dev/stdout", 0, "/proc/self/fd/1"});
-      add_node({Node::Kind::link, "dev/stderr", 0, "/proc/self/fd/2"});
+      mounts_[folder.child("pts")] = {Mount::Kind::terminals, folder.child("pts")};
     }
     return {};
   }

@@ -23,7 +23,8 @@ struct Kernel {
   bool confines_unix_sockets() const { return landlock_abi >= 9; }
 };
 
-// An entry of the scratch file system, which supplies /dev and everything that hides a path.
+// An entry that the policy adds to the scratch file system, which supplies /dev and everything that
+// hides a path.
 struct Node {
   enum class Kind { folder, file, link };
 
@@ -35,13 +36,14 @@ struct Node {
 
 struct Mount {
   enum class Kind {
-    read,       // The host's `source`, read-only.
-    write,      // The host's `source`.
-    device,     // The host's `source`, a device that can be used and not altered.
-    hide,       // The scratch entry `source`, read-only.
-    dev,        // The scratch folder `source`, writable.
-    terminals,  // A new devpts.
-    proc,       // A new procfs.
+    read,        // The host's `source`, read-only.
+    write,       // The host's `source`.
+    device,      // The host's `source`, a device that can be used and not altered.
+    hide,        // The scratch entry `source`, read-only.
+    dev,         // The scratch folder `source`, writable.
+    own_device,  // A device that comes with `dev`.
+    terminals,   // A new devpts, which comes with `dev`.
+    proc,        // A new procfs.
   };
 
   Kind kind;

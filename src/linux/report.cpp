@@ -29,6 +29,7 @@ Step step_for(const Mount& mount, Access access) {
       if (mount.source == target) return {"mount writable", target};
       return {"mount writable", target, false, {{"from", mount.source}}};
     case Mount::Kind::device:
+    case Mount::Kind::own_device:
       return {"mount device", target};
     case Mount::Kind::hide:
       if (access == Access::deny) return {"hide", target};

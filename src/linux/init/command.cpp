@@ -60,6 +60,19 @@ bool take_filter(Setup& setup) {
       "apply", "the seccomp filter");
 }
 
+// The caller's handlers must not run here. What it ignores stays ignored, as under `nohup`, but for
+// SIGPIPE, which servers ignore for reasons of their own.
+void reset_signals() {
+  using KernelAction = std::array<long, 4>;  // The handler comes first.
+  const KernelAction by_default{};
+  for (int number = 1; number < NSIG; ++number) {
+    KernelAction before{};
+    raw_syscall(SYS_rt_sigaction, number, 0, before.data(), sizeof(long));
+    if (before[0] != 0 && (before[0] != as_word(SIG_IGN) || number == SIGPIPE))
+      raw_syscall(SYS_rt_sigaction, number, by_default.data(), 0, sizeof(long));
+  }
+}
+
 // The late phase begins here.
 
 bool lead_job(Setup& setup) {
@@ -111,18 +124,6 @@ bool take_limits(Setup& setup) {
          setup.fail("set", "a resource limit");
 }
 
-// The caller's handlers must not run here. What it ignores stays ignored, as under `nohup`, but for
-// SIGPIPE, which servers ignore for reasons of their own.
-void reset_signals() {
-  for (int number = 1; number < NSIG; ++number) {
-    struct sigaction action{};
-    if (::sigaction(number, nullptr, &action) != 0 || action.sa_handler == SIG_DFL) continue;
-    if (action.sa_handler != SIG_IGN || number == SIGPIPE) std::signal(number, SIG_DFL);
-  }
-  sigset_t none{};
-  ::sigprocmask(SIG_SETMASK, &none, nullptr);
-}
-
 // As `execvp` does it.
 void execute(Setup& setup) {
   auto* const arguments = const_cast<char**>(setup.arguments.data());
@@ -148,11 +149,13 @@ void execute(Setup& setup) {
 int command_main(void* argument) {
   Setup& setup = *static_cast<Setup*>(argument);
   if (!make_private_network(setup) || !forgo_new_privileges(setup) || !take_filter(setup)) return 1;
+  reset_signals();
   advance(setup, Setup::ready);
   wait_while(setup, Setup::ready);
   if (lead_job(setup) && enter_cwd(setup) && join_cgroups(setup) && drop_privileges(setup) &&
       take_streams(setup) && take_limits(setup)) {
-    reset_signals();
+    const sigset_t none{};
+    ::sigprocmask(SIG_SETMASK, &none, nullptr);
     execute(setup);
   }
   return 1;

@@ -104,10 +104,6 @@ class FileTree {
       if (!create(node)) return setup_.fail("create", node.name.c_str());
     }
     ::umask(mask);
-    for (size_t i = 0; i < plan_.mounts.size(); ++i) {
-      if (plan_.mounts[i].kind == Kind::dev)
-        setup_.sources[i] = clone_scratch(plan_.mounts[i].source.c_str()).release();
-    }
     return true;
   }
 
@@ -148,6 +144,7 @@ class FileTree {
   bool mount_all() {
     for (size_t i = 0; i < plan_.mounts.size(); ++i) {
       const Mount& mount = plan_.mounts[i];
+      if (mount.kind == Kind::own_device || mount.kind == Kind::terminals) continue;
       const bool done =
           mount.kind == Kind::proc ? mount_proc(mount) : mount_tree(mount, take_source(i));
       if (!done) return setup_.fail("mount", mount.target.c_str());
@@ -158,7 +155,7 @@ class FileTree {
   Handle take_source(size_t index) const {
     const Mount& mount = plan_.mounts[index];
     if (mount.kind == Kind::hide) return clone_scratch(mount.source.c_str());
-    return Handle(mount.kind == Kind::terminals ? setup_.devpts : setup_.sources[index]);
+    return Handle(mount.kind == Kind::dev ? setup_.dev : setup_.sources[index]);
   }
 
   bool mount_tree(const Mount& mount, const Handle& tree) {

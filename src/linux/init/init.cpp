@@ -97,7 +97,8 @@ bool prepare(Setup& setup, int& command_pidfd) {
   setup.job.child_events = static_cast<int>(
       raw_syscall(SYS_signalfd4, -1, &child_ended, sizeof child_ended, SFD_CLOEXEC | SFD_NONBLOCK));
   return setup.check(setup.job.child_events, "watch", "the command") &&
-         (setup.terminal || make_devpts(setup)) && mount_own_file_systems(setup);
+         (setup.terminal || make_devpts(setup)) && mount_own_file_systems(setup) &&
+         create_ruleset(setup);
 }
 
 // Ends the early phase. The caller closes the socket instead if the policy is refused.
@@ -198,9 +199,8 @@ void wait_while(Setup& setup, Setup::Stage stage) {
 int init_main(void* argument) {
   Setup& setup = *static_cast<Setup*>(argument);
   int command_pidfd = -1;
-  if (!prepare(setup, command_pidfd) || !receive_descriptors(setup) || !create_ruleset(setup) ||
-      !build_file_tree(setup) || !allow_sockets(setup) || !open_streams(setup) ||
-      !release_command(setup, command_pidfd)) {
+  if (!prepare(setup, command_pidfd) || !receive_descriptors(setup) || !build_file_tree(setup) ||
+      !allow_sockets(setup) || !open_streams(setup) || !release_command(setup, command_pidfd)) {
     return 1;
   }
   Attached for_caller;

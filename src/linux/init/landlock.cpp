@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/posix/folder.h"
+#include "linux/init/raw_syscall.h"
 #include "linux/init/setup.h"
 
 namespace cordon::linux_backend {
@@ -56,8 +57,8 @@ bool create_ruleset(Setup& setup) {
       write_rights(abi, true) | (setup.kernel.confines_unix_sockets() ? resolve_unix : 0), 0,
       abi >= 6 ? scope_abstract_sockets_and_signals : 0};
   setup.ruleset =
-      static_cast<int>(::syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0));
-  return setup.ruleset >= 0 || setup.fail("create", "a Landlock ruleset");
+      static_cast<int>(raw_syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes));
+  return setup.check(setup.ruleset, "create", "a Landlock ruleset");
 }
 
 bool allow_writes(Setup& setup, int fd, bool folder) {

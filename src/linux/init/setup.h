@@ -89,6 +89,7 @@ struct Setup {
   int scratch = -1;
   int proc = -1;
   int devpts = -1;
+  int dev = -1;
   int terminal_master = -1;
   int ruleset = -1;
   std::array<int, 3> stream_fds{-1, -1, -1};
@@ -115,8 +116,8 @@ void wait_while(Setup& setup, Setup::Stage stage);
 
 // Init's steps. Each returns false after `Setup::fail`.
 bool mount_own_file_systems(Setup& setup);  // Early.
+bool create_ruleset(Setup& setup);          // Early.
 bool build_file_tree(Setup& setup);
-bool create_ruleset(Setup& setup);
 bool allow_writes(Setup& setup, int fd, bool folder);
 bool allow_sockets(Setup& setup);
 
