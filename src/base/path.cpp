@@ -1,6 +1,7 @@
 #include "base/path.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/text.h"
 #include "base/windows_path.h"
@@ -108,12 +109,18 @@ bool Path::contains(const Path& other) const {
 }
 
 std::strong_ordering operator<=>(const Path& a, const Path& b) {
-  const auto [left, right] = std::ranges::mismatch(a.key(), b.key());
-  const auto rank = [](const Path& path, std::string::const_iterator at) {
-    if (at == path.key().end()) return -2;
-    return *at == path.separator() ? -1 : static_cast<unsigned char>(*at);
+  const std::string_view left = a.key();
+  const std::string_view right = b.key();
+  const size_t shorter = std::min(left.size(), right.size());
+  size_t same = 0;
+  // Neighbours in a sorted list share most of their length.
+  while (same + 8 <= shorter && std::memcmp(&left[same], &right[same], 8) == 0) same += 8;
+  while (same < shorter && left[same] == right[same]) ++same;
+  if (same == shorter) return left.size() <=> right.size();
+  const auto rank = [](const Path& path, char c) {
+    return c == path.separator() ? -1 : static_cast<unsigned char>(c);
   };
-  return rank(a, left) <=> rank(b, right);
+  return rank(a, left[same]) <=> rank(b, right[same]);
 }
 
 }  // namespace cordon

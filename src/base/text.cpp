@@ -2,14 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace cordon {
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> pieces;
-  for (size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
-    const size_t end = text.find_first_of(separators, start);
-    pieces.push_back(text.substr(start, end - start));
-    start = text.find_first_not_of(separators, end);
+  pieces.reserve(12);
+  for (size_t start = 0; start < text.size();) {
+    const size_t found = separators.size() == 1 ? text.find(separators.front(), start)
+                                                : text.find_first_of(separators, start);
+    const size_t end = std::min(found, text.size());
+    if (end > start) pieces.push_back(text.substr(start, end - start));
+    start = end + 1;
   }
   return pieces;
 }

@@ -14,33 +14,29 @@ using protocol::Fault;
 using protocol::Message;
 
 constexpr size_t max_commands = 1000;
+constexpr size_t max_idle_threads = 4;
 // For the last frames, which a client that has closed its requests may never take.
 constexpr std::chrono::seconds time_to_finish{5};
 
-// Each command's thread shares in owning it, since it may outlast `run_server`.
+// One thread at a time reads requests. On a `spawn_request` it hands the reading to another and
+// runs the command itself, which is quicker than waking a thread to run it.
+//
+// Each thread shares in owning the server, since it may outlast `run_server`.
 class Server : public std::enable_shared_from_this<Server> {
  public:
   explicit Server(ServerOptions options) : options_(std::move(options)) {}
 
-  Result<> read_requests() {
-    protocol::FrameParser parser;
-    std::vector<char> buffer(size_t{256} << 10);
-    for (;;) {
-      CORDON_ASSIGN(const auto payload, parser.next());
-      if (payload) {
-        handle(*payload);
-        continue;
-      }
-      CORDON_ASSIGN(const size_t size, read_some(options_.requests, buffer));
-      if (size == 0) return parser.finish();
-      parser.feed({buffer.data(), size});
-    }
+  Result<> serve_until_input_ends() {
+    std::unique_lock lock(mutex_);
+    CORDON_TRY(add_thread());
+    changed_.wait(lock, [&] { return input_ended_; });
+    return reading_;
   }
 
   void end_all() {
     std::unique_lock lock(mutex_);
     for (const auto& [id, command] : commands_) command->terminate();
-    all_ended_.wait_for(lock, time_to_finish, [&] { return threads_ == 0; });
+    changed_.wait_for(lock, time_to_finish, [&] { return running_ == 0; });
   }
 
   // A client that has gone ends the requests too, which is what stops the commands.
@@ -51,7 +47,63 @@ class Server : public std::enable_shared_from_this<Server> {
   }
 
  private:
-  void handle(std::string_view payload) {
+  struct Started {
+    std::uint64_t id = 0;
+    std::shared_ptr<ServedCommand> command;
+  };
+
+  Result<> add_thread() {
+    try {
+      std::thread([self = shared_from_this()] { self->work(); }).detach();
+    } catch (const std::system_error& error) {
+      return fail("cannot start a thread: {}", error.what());
+    }
+    ++idle_;
+    return {};
+  }
+
+  void work() {
+    std::unique_lock lock(mutex_);
+    for (;; ++idle_) {
+      reader_wanted_.wait(lock, [&] { return !has_reader_ || input_ended_; });
+      if (input_ended_) return;
+      has_reader_ = true;
+      --idle_;
+      lock.unlock();
+      Started started;
+      Result<> read = read_until_a_command(started);
+      if (started.command) run(started);
+      lock.lock();
+      if (!started.command) {
+        reading_ = std::move(read);
+        input_ended_ = true;
+        changed_.notify_all();
+        reader_wanted_.notify_all();
+        return;
+      }
+      if (--running_ == 0 && input_ended_) changed_.notify_all();
+      if (idle_ >= max_idle_threads) return;
+    }
+  }
+
+  // Or until the input ends.
+  Result<> read_until_a_command(Started& started) try {
+    while (!started.command) {
+      CORDON_ASSIGN(const auto payload, parser_.next());
+      if (payload) {
+        handle(*payload, started);
+        continue;
+      }
+      CORDON_ASSIGN(const size_t size, read_some(options_.requests, buffer_));
+      if (size == 0) return parser_.finish();
+      parser_.feed({buffer_.data(), size});
+    }
+    return {};
+  } catch (const std::bad_alloc&) {
+    return fail("out of memory");
+  }
+
+  void handle(std::string_view payload, Started& started) {
     auto message = protocol::decode(payload, protocol::Dialect::serve);
     const std::uint64_t id = message ? message->id : protocol::id_of(payload);
     std::shared_ptr<ServedCommand> command;
@@ -65,7 +117,7 @@ class Server : public std::enable_shared_from_this<Server> {
     } else if (command) {
       handled = command->take(std::move(message->body));
     } else if (auto* request = std::get_if<protocol::ServeRequest>(&message->body)) {
-      handled = start(id, std::move(*request));
+      handled = start(id, std::move(*request), started);
     }
     if (handled) return;
     if (command) {
@@ -75,50 +127,56 @@ class Server : public std::enable_shared_from_this<Server> {
     }
   }
 
-  Result<> start(std::uint64_t id, protocol::ServeRequest request) {
+  Result<> start(std::uint64_t id, protocol::ServeRequest request, Started& started) {
     if (id == 0) return fail("a `spawn_request` needs an `id` above 0");
     if (request.output_window == 0U) return fail("`output_window` must be above 0");
     const std::scoped_lock lock(mutex_);
     if (commands_.size() == max_commands)
       return fail("{} commands are running already", max_commands);
+    if (idle_ == 0) CORDON_TRY(add_thread());
     auto command = std::make_shared<ServedCommand>(
         std::move(request), [this, id](protocol::Body body) { send({std::move(body), id}); });
-    try {
-      std::thread([self = shared_from_this(), command, id] { self->run(id, *command); }).detach();
-    } catch (const std::system_error& error) {
-      return fail("cannot start a thread: {}", error.what());
-    }
-    commands_.emplace(id, std::move(command));
-    ++threads_;
+    commands_.emplace(id, command);
+    started = {id, std::move(command)};
+    ++running_;
     return {};
   }
 
-  void run(std::uint64_t id, ServedCommand& command) {
-    protocol::Body last = command.run(
-        {.notify = options_.notify, .skip_enforcement_check = options_.skip_enforcement_check});
+  void run(const Started& started) {
     std::unique_lock lock(mutex_);
-    commands_.erase(id);  // First, since the client may use the id again as soon as it hears.
+    has_reader_ = false;
     lock.unlock();
-    send({std::move(last), id});
+    reader_wanted_.notify_one();
+    protocol::Body last = started.command->run(
+        {.notify = options_.notify, .skip_enforcement_check = options_.skip_enforcement_check});
     lock.lock();
-    --threads_;
-    all_ended_.notify_all();
+    commands_.erase(
+        started.id);  // First, since the client may use the id again as soon as it hears.
+    lock.unlock();
+    send({std::move(last), started.id});
   }
 
   const ServerOptions options_;
   const Sandbox keeps_a_launch_ready_;
+  protocol::FrameParser parser_;  // The reader's, as is the buffer.
+  std::vector<char> buffer_ = std::vector<char>(size_t{256} << 10);
   std::mutex sending_;
   std::mutex mutex_;
-  std::condition_variable all_ended_;
+  std::condition_variable reader_wanted_;
+  std::condition_variable changed_;
   std::map<std::uint64_t, std::shared_ptr<ServedCommand>> commands_;
-  size_t threads_ = 0;
+  size_t running_ = 0;
+  size_t idle_ = 0;
+  bool has_reader_ = false;
+  bool input_ended_ = false;
+  Result<> reading_;
 };
 
 }  // namespace
 
 Result<> run_server(const ServerOptions& options) {
   const auto server = std::make_shared<Server>(options);
-  Result<> read = server->read_requests();
+  Result<> read = server->serve_until_input_ends();
   server->end_all();
   if (!read) server->send({Fault{protocol::Stage::read_spawn_request, read.error()}});
   return read;

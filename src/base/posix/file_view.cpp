@@ -40,6 +40,11 @@ Result<FileInfo> PosixFileView::info(const Path& path) {
 }
 
 Result<Resolved> PosixFileView::resolve(const Path& path) {
+  const auto above = std::string_view(path.text()).substr(0, path.text().rfind('/'));
+  if (plain_folders_.contains(above)) {
+    const auto found = info(path);
+    if (found && found->kind != FileKind::link) return Resolved{path, *found};
+  }
   Resolved result;
   CORDON_TRY(walk(path, result));
   return result;
@@ -76,6 +81,7 @@ Result<> PosixFileView::walk(const Path& path, Resolved& result) {
     if (!found && found.error().os_code != EACCES) return Failure(found.error());
     if (!found) result.closed_folder = result.path.parent();
     exists = found && found->kind != FileKind::missing;
+    if (exists && found->kind == FileKind::folder) plain_folders_.insert(result.path.text());
     if (!exists || found->kind != FileKind::link) continue;
 
     if (++followed > max_links) return os_error(ELOOP, "follow", path.text());
@@ -98,6 +104,7 @@ Result<> PosixFileView::list(const Path& folder, const Visitor& visit) {
   if (handle && list_folder(handle.get(), visit)) return {};
   const int code = errno;
   seen_.erase(folder.text());
+  plain_folders_.erase(folder.text());
   return os_error(code, "list", folder.text());
 }
 

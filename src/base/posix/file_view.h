@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "base/file_view.h"
@@ -27,6 +28,7 @@ class PosixFileView final : public FileView {
 
   // Dozens of paths share their ancestors, and each is looked at once.
   std::unordered_map<std::string, FileInfo> seen_;
+  std::set<std::string, std::less<>> plain_folders_;  // They exist, with no link on the way.
   uid_t user_ = ::geteuid();
   std::optional<MountTable> mount_table_;
 };

@@ -13,7 +13,8 @@ std::string fold_case(std::string_view text) {
   std::string folded;
   // Loading a locale costs more than a tenth of a launch, and ASCII needs none.
   if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) {
-    for (const char c : text) folded += c >= 'a' && c <= 'z' ? static_cast<char>(c - 32) : c;
+    folded = text;
+    for (char& c : folded) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 32) : c;
     return folded;
   }
   static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
