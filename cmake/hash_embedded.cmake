@@ -1,5 +1,6 @@
 set(text "")
-foreach(name cordon_linger cordon_filter cordon_no_unix_filter)
+file(GLOB filters RELATIVE ${CMAKE_CURRENT_BINARY_DIR} cordon_*_filter)
+foreach(name cordon_linger ${filters})
   file(SHA256 ${name} hash)
   string(APPEND text "static_assert(true, \"${name} ${hash}\");\n")
 endforeach()

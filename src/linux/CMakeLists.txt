@@ -27,7 +27,10 @@ target_link_libraries(cordon_freestanding INTERFACE cordon_options)
 target_compile_options(cordon_freestanding INTERFACE
   -O2 -fno-builtin -fno-stack-protector -fno-exceptions -fno-sanitize=all)
 
-add_executable(cordon_linger init/linger_main.cpp init/release.cpp)
+add_library(cordon_outliving OBJECT init/connector.cpp init/release.cpp init/task_files.cpp)
+target_link_libraries(cordon_outliving PRIVATE cordon_freestanding)
+
+add_executable(cordon_linger init/linger_main.cpp $<TARGET_OBJECTS:cordon_outliving>)
 target_link_libraries(cordon_linger PRIVATE cordon_freestanding)
 target_link_options(cordon_linger PRIVATE -static -nostdlib -s -fno-sanitize=all)
 
@@ -44,8 +47,8 @@ add_custom_command(OUTPUT embedded_hashes.h
   DEPENDS cordon_filter_writer cordon_linger)
 
 add_library(cordon_init OBJECT
-  init/channel.cpp init/embedded.cpp init/release.cpp init/supervisor.cpp embedded_hashes.h)
+  init/channel.cpp init/embedded.cpp init/supervisor.cpp embedded_hashes.h)
 target_link_libraries(cordon_init PRIVATE cordon_freestanding)
 target_include_directories(cordon_init PRIVATE ${embed_dir})
 target_compile_definitions(cordon_init PRIVATE CORDON_EMBED_DIR="${embed_dir}")
-target_sources(cordon_core PRIVATE $<TARGET_OBJECTS:cordon_init>)
+target_sources(cordon_core PRIVATE $<TARGET_OBJECTS:cordon_init> $<TARGET_OBJECTS:cordon_outliving>)

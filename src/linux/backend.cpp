@@ -14,14 +14,6 @@ namespace {
 
 bool may_write(const Path& folder) { return ::access(folder.c_str(), W_OK) == 0; }
 
-Result<> check_support(const Policy& policy, const Kernel& kernel) {
-  if (policy.unix_sockets.empty() || kernel.confines_unix_sockets()) return {};
-  return fail(
-      "{}: allowing one Unix socket needs Landlock ABI 9, and this kernel has {}; remove the "
-      "rule, or reach the service by --allow-port",
-      policy.unix_sockets.begin()->second, kernel.landlock_abi);
-}
-
 // Until `execve` is done the command's process shares the caller's memory, and the kernel would
 // kill both if copying these took it over its cgroup's limit.
 Result<> check_fits(const Limits& limits, const std::vector<std::string>& arguments,
@@ -41,7 +33,6 @@ void append_pointers(const std::vector<std::string>& strings, std::vector<const 
 }  // namespace
 
 Result<Report> describe(const Policy& policy, const Kernel& kernel, PosixFileView& files) {
-  CORDON_TRY(check_support(policy, kernel));
   CORDON_ASSIGN(const MountTable* mounts, files.mount_table());
   CORDON_ASSIGN(const Plan plan, make_plan(policy, files, *mounts));
   CORDON_ASSIGN(const LimitPlan limits,
@@ -81,7 +72,6 @@ Result<std::unique_ptr<Process>> Launch::finish(const Policy& policy, PosixFileV
   CORDON_TRY(init_->wait_until_cloned());
   auto process = std::make_unique<LinuxProcess>(std::move(init_));
   Setup& setup = process->setup();
-  CORDON_TRY(check_support(policy, setup.kernel));
   CORDON_ASSIGN(setup.streams, plan_streams(command_, setup.private_network));
   CORDON_ASSIGN(const MountTable* mounts, files.mount_table());
   CORDON_ASSIGN(Plan plan, make_plan(policy, files, *mounts));
@@ -100,6 +90,7 @@ Result<std::unique_ptr<Process>> Launch::finish(const Policy& policy, PosixFileV
 
   setup.plan = &plan;
   setup.limits = &limits;
+  setup.job.counts_threads = limits.processes.has_value();
   if (policy.limits.timeout) setup.job.timeout_ms = policy.limits.timeout->count();
   setup.program_name = command_.arguments.front();
   append_pointers(programs, setup.programs);

@@ -48,6 +48,12 @@ Failure explain_failure(const Setup& setup) {
         "case-sensitive with `fsutil file setCaseSensitiveInfo`",
         setup.failed_subject);
   }
+  if (setup.failed_action == names_sockets) {
+    return fail(
+        "cannot allow the socket {}: that needs Landlock ABI 9, or else seccomp's listener and "
+        "`kernel.yama.ptrace_scope` below 3; remove the rule, or reach the service by --allow-port",
+        setup.failed_subject);
+  }
   if (setup.failed_action == uses_namespaces) {
     const Failure failure = os_error(code, "create", "the sandbox's namespaces");
     return code == EAGAIN || code == ENOMEM || code == EMFILE

@@ -73,6 +73,7 @@ Result<std::unique_ptr<InitProcess>> InitProcess::begin(
   setup.open_files = original_open_file_limit();
   setup.job.control = ends.second.get();
   setup.command_stack = init->memory_->command_stack.end();
+  setup.job.connector_stack = setup.command_stack;  // Free by then.
   setup.inherited = {setup.job.control};
   if (terminal && terminal->modes_from >= 0) setup.inherited.push_back(terminal->modes_from);
   std::ranges::sort(setup.inherited);

@@ -19,7 +19,7 @@ struct Kernel {
   static Kernel probe();
   // The first version of Landlock forbids every rename between folders.
   int usable_landlock_abi() const { return landlock_abi >= 2 ? landlock_abi : 0; }
-  // Else seccomp allows no new Unix socket, since it could connect to one of the host's.
+  // Else init makes each connection, and only to a socket of the command's own.
   bool confines_unix_sockets() const { return landlock_abi >= 9; }
 };
 

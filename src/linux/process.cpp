@@ -39,7 +39,8 @@ void LinuxProcess::list_descriptors(const Holdings& holdings) {
   }
   arguments.push_back(nullptr);
   setup.job.linger_arguments = arguments.data();
-  setup.kept.reserve(setup.passed.size() + setup.listeners.size() + 16);
+  setup.kept.reserve(setup.passed.size() + setup.listeners.size() +
+                     setup.plan->unix_sockets.size() + 16);
 }
 
 Result<std::vector<Handle>> LinuxProcess::start(std::unique_ptr<Holdings> holdings) {

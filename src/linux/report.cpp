@@ -95,7 +95,8 @@ Result<Report> make_report(const Policy& policy, const Kernel& kernel, const Pla
   if (has_globs) report.notes.emplace_back("A glob covers what exists at launch.");
   if (!kernel.confines_unix_sockets()) {
     report.notes.emplace_back(
-        "Without Landlock ABI 9 the command can make Unix sockets only as connected pairs.");
+        "Without Landlock ABI 9 the command has no Unix datagram sockets, and cordon makes its "
+        "connections for it.");
   }
   report.notes.emplace_back(
       kernel.usable_landlock_abi() != 0

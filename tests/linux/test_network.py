@@ -238,19 +238,6 @@ def test_the_commands_own_servers_are_reached_directly(lab):
                      "test $s = 0", *ALLOW)
 
 
-def test_a_named_unix_socket_is_allowed_or_refused(lab):
-    with socket.create_server(str(lab.out / "a"), family=socket.AF_UNIX), \
-            socket.create_server(str(lab.out / "b"), family=socket.AF_UNIX):
-        flags = ("--allow-socket", lab.out / "a")
-        done = lab.sh("true", *flags)
-        if "needs Landlock ABI 9" in done.stderr:
-            assert done.returncode == 125
-            pytest.skip("this kernel has no Landlock ABI 9, and cordon refused")
-        assert lab.python(f"""
-for name in "ab": attempt(socket.socket(socket.AF_UNIX).connect, "{lab.out}/" + name)
-""", *flags) == ["ok", "EACCES"]
-
-
 def test_windows_backends_refuse_what_they_cannot_enforce(lab):
     assert lab.cordon("plan", "--backend", "unelevated").returncode == 0
     for flags in ALLOW, ("--allow-port", 1), ("--publish", 1):

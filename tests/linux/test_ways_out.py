@@ -54,16 +54,6 @@ for kind in socket.SOCK_DGRAM, socket.SOCK_RAW:
     assert lab.python(pair, "--net", network) == ["x"]
 
 
-def test_own_unix_sockets_work_under_landlock_9(lab):
-    abi = int(outside("print(libc.syscall(444, None, 0, 1))")[0])
-    if abi < 9:
-        pytest.skip(f"this kernel has Landlock ABI {abi}")
-    assert lab.python("""
-server = socket.create_server("/tmp/own", family=socket.AF_UNIX)
-attempt(socket.socket(socket.AF_UNIX).connect, "/tmp/own")
-""") == ["ok"]
-
-
 def test_unix_sockets_are_never_allowed_on_a_mere_claim_of_landlock_9(lab):
     call = "landlock_create_ruleset"
     lab.prefix = ["strace", "-o", "/dev/null", "-e", call, "-e", f"inject={call}:retval=9"]

@@ -17,6 +17,7 @@
 #include "linux/init/embedded.h"
 #include "linux/init/raw_syscall.h"
 #include "linux/init/setup.h"
+#include "linux/init/task_files.h"
 
 namespace cordon::linux_backend {
 namespace {
@@ -48,16 +49,34 @@ bool forgo_new_privileges(Setup& setup) {
                      "drop", "privileges");
 }
 
-bool take_filter(Setup& setup) {
-  const bool sockets = setup.kernel.confines_unix_sockets();
-  const char* begin = sockets ? cordon_filter_begin : cordon_no_unix_filter_begin;
-  const char* end = sockets ? cordon_filter_end : cordon_no_unix_filter_end;
+long load_filter(const char* begin, const char* end, unsigned long flags = 0) {
   const sock_fprog program{static_cast<unsigned short>((end - begin) / sizeof(sock_filter)),
                            reinterpret_cast<sock_filter*>(const_cast<char*>(begin))};
   // Before Linux 5.16 a filter would also slow the command with a speculation barrier.
-  return setup.check(
-      raw_syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program),
-      "apply", "the seccomp filter");
+  return raw_syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW | flags,
+                     &program);
+}
+
+// Fails where Yama forbids every look into another process, or where a container or WSL has taken
+// the one listener that a process can have.
+long hand_socket_calls_to_init(const Setup& setup) {
+  if (const RawFile trial = copy_descriptor(1, setup.job.control); !trial) return trial.get();
+  constexpr auto listens = SECCOMP_FILTER_FLAG_NEW_LISTENER;
+  return setup.private_network
+             ? load_filter(cordon_connecting_filter_begin, cordon_connecting_filter_end, listens)
+             : load_filter(cordon_making_filter_begin, cordon_making_filter_end, listens);
+}
+
+bool take_filter(Setup& setup) {
+  const auto taken = [&](long result) {
+    return setup.check(result, "apply", "the seccomp filter");
+  };
+  if (setup.kernel.confines_unix_sockets())
+    return taken(load_filter(cordon_direct_filter_begin, cordon_direct_filter_end));
+  const long listener = hand_socket_calls_to_init(setup);
+  if (listener == -EBUSY || listener == -EPERM)
+    return taken(load_filter(cordon_pairs_filter_begin, cordon_pairs_filter_end));
+  return taken(setup.job.socket_calls = static_cast<int>(listener));
 }
 
 // The caller's handlers must not run here. What it ignores stays ignored, as under `nohup`, but for
@@ -117,10 +136,12 @@ bool take_streams(Setup& setup) {
 }
 
 bool take_limits(Setup& setup) {
-  const auto& processes = setup.limits->processes;  // The kernel counts init too.
+  const auto& processes = setup.limits->processes;
+  const int inits_threads = setup.job.socket_calls < 0 ? 1 : 2;  // The kernel counts them too.
   return (::setrlimit(RLIMIT_NOFILE, &setup.open_files) == 0 &&
           lower_limit(RLIMIT_DATA, setup.limits->data_bytes) &&
-          lower_limit(RLIMIT_NPROC, processes ? std::optional(*processes + 1) : std::nullopt)) ||
+          lower_limit(RLIMIT_NPROC,
+                      processes ? std::optional(*processes + inits_threads) : std::nullopt)) ||
          setup.fail("set", "a resource limit");
 }
 

@@ -8,5 +8,7 @@
       "/" #name "\"\n" #name "_end:\n.popsection")
 
 CORDON_EMBED(cordon_linger);
-CORDON_EMBED(cordon_filter);
-CORDON_EMBED(cordon_no_unix_filter);
+CORDON_EMBED(cordon_direct_filter);
+CORDON_EMBED(cordon_connecting_filter);
+CORDON_EMBED(cordon_making_filter);
+CORDON_EMBED(cordon_pairs_filter);

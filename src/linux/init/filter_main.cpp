@@ -1,4 +1,4 @@
-// Run by the build: writes the two seccomp programs, so that a launch does not have to compile one.
+// Run by the build: writes the seccomp programs, so that a launch does not have to compile one.
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/net.h>
@@ -34,7 +34,33 @@ scmp_arg_cmp argument_is(unsigned index, scmp_datum_t value, scmp_datum_t mask =
   return {index, SCMP_CMP_MASKED_EQ, mask, value};
 }
 
-void write_filter(const char* file, bool unix_sockets) {
+enum class UnixSockets {
+  direct,      // Landlock confines them.
+  connecting,  // Init makes each connection.
+  making,      // It makes each socket too, since the command's would be in the host's network.
+  pairs,       // Only connected pairs.
+};
+
+void confine(scmp_filter_ctx filter, UnixSockets sockets) {
+  if (sockets == UnixSockets::direct) return;
+  // A datagram socket can send to any path, paired or not. The mask takes in SOCK_RAW, its alias.
+  const scmp_arg_cmp datagram = argument_is(1, SOCK_DGRAM, 0xe);
+  const scmp_arg_cmp local = argument_is(0, AF_UNIX);
+  refuse(filter, EACCES, SCMP_SYS(socketpair), datagram);
+  refuse(filter, EACCES, SCMP_SYS(socketcall), argument_is(0, SYS_SOCKETPAIR));
+  if (sockets == UnixSockets::pairs) return refuse(filter, EACCES, SCMP_SYS(socket), local);
+  refuse(filter, EACCES, SCMP_SYS(socket), local, datagram);
+  check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(connect), 0));
+  check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(listen), 0));
+  if (sockets != UnixSockets::making) return;
+  for (const int type : {SOCK_STREAM, SOCK_SEQPACKET}) {
+    check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(socket), 2, local,
+                           argument_is(1, type, 0xf)));
+  }
+}
+
+void write_filter(const char* file, UnixSockets sockets) {
+  check(seccomp_api_set(5));  // Not what the kernel of the build happens to offer.
   scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
   check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
 #ifdef __x86_64__
@@ -66,12 +92,7 @@ void write_filter(const char* file, bool unix_sockets) {
   refuse(filter, EACCES, SCMP_SYS(socket), scmp_arg_cmp{0, SCMP_CMP_GT, AF_NETLINK, 0});
   // The arguments of this 32-bit call are in memory, where a filter cannot look.
   refuse(filter, EACCES, SCMP_SYS(socketcall), argument_is(0, SYS_SOCKET));
-  if (!unix_sockets) {
-    refuse(filter, EACCES, SCMP_SYS(socket), argument_is(0, AF_UNIX));
-    // A datagram socket can send to any path, paired or not. The mask takes in SOCK_RAW, its alias.
-    refuse(filter, EACCES, SCMP_SYS(socketpair), argument_is(1, SOCK_DGRAM, 0xe));
-    refuse(filter, EACCES, SCMP_SYS(socketcall), argument_is(0, SYS_SOCKETPAIR));
-  }
+  confine(filter, sockets);
   const int output = ::open(file, O_WRONLY | O_CREAT | O_TRUNC, 0644);
   // From open_tree_attr on, the calls are newer than libseccomp's tables, and than this list. Their
   // numbers are the same on every architecture.
@@ -89,6 +110,8 @@ void write_filter(const char* file, bool unix_sockets) {
 }  // namespace
 
 int main() {
-  write_filter("cordon_filter", true);
-  write_filter("cordon_no_unix_filter", false);
+  write_filter("cordon_direct_filter", UnixSockets::direct);
+  write_filter("cordon_connecting_filter", UnixSockets::connecting);
+  write_filter("cordon_making_filter", UnixSockets::making);
+  write_filter("cordon_pairs_filter", UnixSockets::pairs);
 }

@@ -157,6 +157,7 @@ bool release_command(Setup& setup, int command_pidfd) {
   wait_while(setup, Setup::preparing);
   if (setup.private_network && ::setns(command_pidfd, CLONE_NEWNET) != 0)
     return setup.fail(uses_namespaces);
+  if (setup.failed_action != nullptr || !allow_sockets(setup)) return false;
   for (Listener& listener : setup.listeners) listen(setup, listener);
   if (setup.failed_action != nullptr) return false;
   advance(setup, Setup::released);
@@ -176,8 +177,9 @@ void close_the_rest(Setup& setup, Attached& for_caller) {
     job.reopened_input = setup.stream_fds[0];
   }
   std::vector<int>& kept = setup.kept;
-  kept.insert(kept.end(), {job.control, job.child_events, job.socket_requests, job.terminal,
-                           job.callers_terminal, job.given_input, job.reopened_input});
+  kept.insert(kept.end(),
+              {job.control, job.child_events, job.socket_requests, job.socket_calls, job.terminal,
+               job.callers_terminal, job.given_input, job.reopened_input});
   kept.insert(kept.end(), &for_caller.fds[0], &for_caller.fds[for_caller.count]);
   std::erase(kept, -1);
   std::ranges::sort(kept);
@@ -200,7 +202,7 @@ int init_main(void* argument) {
   Setup& setup = *static_cast<Setup*>(argument);
   int command_pidfd = -1;
   if (!prepare(setup, command_pidfd) || !receive_descriptors(setup) || !build_file_tree(setup) ||
-      !allow_sockets(setup) || !open_streams(setup) || !release_command(setup, command_pidfd)) {
+      !open_streams(setup) || !release_command(setup, command_pidfd)) {
     return 1;
   }
   Attached for_caller;

@@ -68,9 +68,16 @@ bool allow_writes(Setup& setup, int fd, bool folder) {
 
 bool allow_sockets(Setup& setup) {
   for (const Path& path : setup.plan->unix_sockets) {
-    const Handle socket = open_without_links(AT_FDCWD, path.c_str(), O_PATH);
+    Handle socket = open_without_links(AT_FDCWD, path.c_str(), O_PATH);
     if (!socket) return setup.fail("open", path.c_str());
-    if (!add_rule(setup, {resolve_unix, socket.get()})) return false;
+    if (setup.kernel.confines_unix_sockets()) {
+      if (!add_rule(setup, {resolve_unix, socket.get()})) return false;
+    } else if (setup.job.socket_calls < 0) {
+      return setup.fail(names_sockets, path.c_str());
+    } else {  // The connector allows a socket whose file init holds.
+      ::fcntl(socket.get(), F_SETFD, 0);
+      setup.kept.push_back(socket.release());
+    }
   }
   return true;
 }

@@ -105,6 +105,7 @@ struct Setup {
 // Values of `Setup::failed_action` that have a message of their own.
 inline constexpr char ignores_case[] = "ignores case";
 inline constexpr char uses_namespaces[] = "uses namespaces";
+inline constexpr char names_sockets[] = "names sockets";
 inline constexpr char executes[] = "executes";
 
 // The first process of the new namespaces, and the command's. `argument` is a `Setup*`.

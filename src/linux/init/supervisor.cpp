@@ -1,9 +1,9 @@
 #include "linux/init/supervisor.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -18,6 +18,7 @@
 #include <ctime>
 
 #include "linux/init/channel.h"
+#include "linux/init/connector.h"
 #include "linux/init/embedded.h"
 #include "linux/init/raw_syscall.h"
 #include "linux/init/release.h"
@@ -31,17 +32,21 @@ class Supervisor {
 
   [[noreturn]] void run() {
     timespec left{job_.timeout_ms / 1000, job_.timeout_ms % 1000 * 1'000'000};
+    if (job_.counts_threads && job_.socket_calls >= 0) start_connector();
     for (;;) {
       pollfd watched[] = {{job_.control, POLLIN, 0},
                           {job_.child_events, POLLIN, 0},
-                          {job_.socket_requests, POLLIN, 0}};
+                          {job_.socket_requests, POLLIN, 0},
+                          {stop_connector_ < 0 ? job_.socket_calls : -1, POLLIN, 0}};
       // The kernel writes the time that is left back.
       const long ready =
-          raw_syscall(SYS_ppoll, &watched[0], 3, job_.timeout_ms < 0 ? nullptr : &left);
+          raw_syscall(SYS_ppoll, &watched[0], 4, job_.timeout_ms < 0 ? nullptr : &left);
       if (ready < 0 && ready != -EINTR) end({Message::cancelled});
       if (watched[0].revents != 0) obey();
       if (watched[1].revents != 0) reap();
       if (watched[2].revents != 0) make_socket();
+      if ((watched[3].revents & POLLIN) != 0) start_connector();
+      if ((watched[3].revents & POLLHUP) != 0) close_socket_calls();
       if (job_.timeout_ms >= 0 && left.tv_sec == 0 && left.tv_nsec == 0) end({Message::timed_out});
     }
   }
@@ -65,6 +70,27 @@ class Supervisor {
     const auto made = static_cast<int>(raw_syscall(SYS_socket, request.value, SOCK_STREAM));
     send(job_.socket_requests, request, &made, made < 0 ? 0 : 1);
     raw_syscall(SYS_close, made);
+  }
+
+  // On a thread of its own, since the command can make it block, and the deadline must hold.
+  void start_connector() {
+    const auto body = [](void* argument) {
+      const auto& self = *static_cast<const Supervisor*>(argument);
+      answer_socket_calls(self.job_.socket_calls, self.stop_connector_);
+      eventfd_t stopped = 0;
+      raw_syscall(SYS_read, self.stop_connector_, &stopped, sizeof stopped);
+      self.leave_callers_memory();
+    };
+    stop_connector_ = static_cast<int>(raw_syscall(SYS_eventfd2, 0, EFD_CLOEXEC));
+    if (stop_connector_ >= 0 && raw_thread(job_.connector_stack, body, this) > 0) return;
+    stop_connector_ = -1;
+    close_socket_calls();
+  }
+
+  // Any later call fails.
+  void close_socket_calls() {
+    raw_syscall(SYS_close, job_.socket_calls);
+    job_.socket_calls = -1;
   }
 
   // A shell may have moved to a process group of another number.
@@ -141,26 +167,43 @@ class Supervisor {
     }
   }
 
+  // The connector goes first, once it has answered each call that it has taken.
   [[noreturn]] void linger() const {
-    const char* const* records = job_.linger_arguments + 1;
-    // One capability must survive `execve`: it unmounts at the end, and having one that the
-    // descendants lack keeps them from tracing this process.
+    const long ignore[4] = {as_word(SIG_IGN), 0, 0, 0};  // The kernel then reaps.
+    raw_syscall(SYS_rt_sigaction, SIGCHLD, &ignore[0], 0, sizeof(long));
+    has_children();
+    if (stop_connector_ < 0) leave_callers_memory();
+    const eventfd_t one = 1;
+    raw_syscall(SYS_write, stop_connector_, &one, sizeof one);
+    for (;;) raw_syscall(SYS_ppoll);
+  }
+
+  [[noreturn]] void leave_callers_memory() const {
     __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-    constexpr unsigned admin = 1U << CAP_SYS_ADMIN;
-    const __user_cap_data_struct sets[2] = {{admin, admin, admin}, {0, 0, 0}};
-    if (raw_syscall(SYS_capset, &header, &sets[0]) == 0 &&
-        raw_syscall(SYS_prctl, PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_SYS_ADMIN) == 0) {
+    const __user_cap_data_struct sets[2] = {
+        {kept_capabilities, kept_capabilities, kept_capabilities}, {0, 0, 0}};
+    bool survive = raw_syscall(SYS_capset, &header, &sets[0]) == 0;
+    for (int capability = 0; capability < 32; ++capability) {
+      if ((kept_capabilities >> capability & 1) != 0)
+        survive &= raw_syscall(SYS_prctl, PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability) == 0;
+    }
+    if (survive) {
       const long image = raw_syscall(SYS_memfd_create, "cordon-init", MFD_CLOEXEC);
       raw_syscall(SYS_write, image, &cordon_linger_begin[0],
                   cordon_linger_end - cordon_linger_begin);
-      const char* const no_variables = nullptr;
-      raw_syscall(SYS_execveat, image, "", job_.linger_arguments, &no_variables, AT_EMPTY_PATH);
+      char listener[descriptor_digits + 1] = {};
+      set_descriptor(&listener[0], job_.socket_calls);
+      const char* const variables[] = {job_.socket_calls < 0 ? nullptr : &listener[0], nullptr};
+      raw_syscall(SYS_fcntl, job_.socket_calls, F_SETFD, 0);
+      raw_syscall(SYS_execveat, image, "", job_.linger_arguments, &variables[0], AT_EMPTY_PATH);
     }
     // Where a memfd may not be run, stay in the caller's memory.
-    outlive_tree(records);
+    if (job_.socket_calls >= 0) answer_socket_calls(job_.socket_calls);
+    outlive_tree(job_.linger_arguments + 1);
   }
 
   Supervision job_;
+  int stop_connector_ = -1;
   bool asked_to_end_ = false;
 };
 

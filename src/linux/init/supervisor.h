@@ -16,6 +16,9 @@ struct Supervision {
   int control = -1;
   int child_events = -1;
   int socket_requests = -1;
+  int socket_calls = -1;  // Seccomp's listener.
+  char* connector_stack = nullptr;
+  bool counts_threads = false;  // RLIMIT_NPROC has room for the connector, so it starts at once.
   int terminal = -1;
   int callers_terminal = -1;
   KernelModes callers_modes{};
