@@ -18,6 +18,11 @@ else()
   set(cordon_link_options -Wl,--gc-sections)
   set(cordon_threads -pthread)
   set(cordon_unoptimised -O0)
-  # A launch runs most code once, so it pays for size. Code that moves streams asks for -O2.
   set(CMAKE_CXX_FLAGS_RELEASE "-Os -DNDEBUG")
 endif()
+
+# A launch runs most code once, so it pays for size. This names the library's files that loop.
+function(cordon_optimise)
+  set_source_files_properties(${ARGN} TARGET_DIRECTORY cordon_core
+    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+endfunction()

@@ -20,6 +20,6 @@ else()
     posix/host.cpp
     posix/mount_table.cpp)
 endif()
-set_source_files_properties(environment.cpp path.cpp text.cpp posix/file_view.cpp posix/fold_case.cpp posix/mount_table.cpp
-  ../policy/policy.cpp ../policy/rule_builder.cpp ../policy/defaults.cpp ../policy/variables.cpp ../policy/glob.cpp ../policy/glob_scan.cpp ../linux/plan.cpp TARGET_DIRECTORY cordon_core
-  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+# Each of these runs for every path or variable of a launch.
+cordon_optimise(environment.cpp path.cpp text.cpp posix/file_view.cpp posix/fold_case.cpp
+  posix/folder.cpp posix/mount_table.cpp)

@@ -20,6 +20,7 @@ target_sources(cordon_core PRIVATE
   init/init.cpp
   init/landlock.cpp
   init/own_mounts.cpp)
+cordon_optimise(plan.cpp)
 
 # Code that runs without thread-local storage, so no canary and no call into the C library.
 add_library(cordon_freestanding INTERFACE)

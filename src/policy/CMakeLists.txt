@@ -21,3 +21,4 @@ target_sources(cordon_core PRIVATE
   ssh_config.cpp
   upstream.cpp
   variables.cpp)
+cordon_optimise(defaults.cpp glob.cpp glob_scan.cpp policy.cpp rule_builder.cpp variables.cpp)

@@ -1,6 +1,5 @@
 target_sources(cordon_core PRIVATE link.cpp lookups.cpp proxy.cpp requests.cpp response.cpp session.cpp)
-set_source_files_properties(link.cpp proxy.cpp requests.cpp response.cpp session.cpp TARGET_DIRECTORY cordon_core
-  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+cordon_optimise(link.cpp proxy.cpp requests.cpp response.cpp session.cpp)
 # Beast asserts on some input that it goes on to handle, and the command chooses the input.
 target_compile_definitions(cordon_core PRIVATE BOOST_DISABLE_ASSERTS)
 if(WIN32)

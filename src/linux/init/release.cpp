@@ -9,18 +9,9 @@
 #include <cerrno>
 
 #include "linux/init/raw_syscall.h"
+#include "linux/init/task_files.h"
 
 namespace cordon::linux_backend {
-namespace {
-
-// Leaves `record` at its slash.
-int take_descriptor(const char*& record) {
-  int descriptor = 0;
-  for (; *record != '/'; ++record) descriptor = descriptor * 10 + (*record - '0');
-  return descriptor;
-}
-
-}  // namespace
 
 void set_descriptor(char* record, int folder) {
   for (int i = descriptor_digits; i-- > 0; folder /= 10)
@@ -28,7 +19,7 @@ void set_descriptor(char* record, int folder) {
 }
 
 void release_folder(const char* record, const char* before) {
-  const int folder = take_descriptor(record);
+  const int folder = take_number(record);
   // The shared lock goes first, so of two that end at once, the second gets this one.
   if (raw_syscall(SYS_flock, folder, LOCK_EX | LOCK_NB) != 0) return;
   // Someone may have removed it in that moment, and its name may be another's by now.
@@ -36,7 +27,7 @@ void release_folder(const char* record, const char* before) {
   if (raw_syscall(SYS_fstat, folder, &status) != 0 || status.st_nlink == 0) return;
   if (S_ISREG(status.st_mode)) {
     if (status.st_mtime == stand_in_time)
-      raw_syscall(SYS_unlinkat, take_descriptor(before), record + 1, 0);
+      raw_syscall(SYS_unlinkat, take_number(before), record + 1, 0);
     raw_syscall(SYS_flock, folder, LOCK_UN);
     return;
   }
