@@ -7,7 +7,7 @@ _cordon() {
     return 0
   done
   case $COMP_CWORD:${COMP_WORDS[COMP_CWORD - 1]}:$word in
-    1:*) choices="run plan explain serve clean setup uninstall --help --version" ;;
+    1:*) choices="run plan explain doctor selftest serve clean setup uninstall --help --version" ;;
     *:--net:*) choices="off on" ;;
     *:--backend:*) choices="auto linux unelevated elevated mxc" ;;
     *:*:-*) choices=$("${COMP_WORDS[0]}" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -o -- '--[a-z][a-z-]*') ;;

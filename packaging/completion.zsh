@@ -1,6 +1,6 @@
 #compdef cordon
 if (( CURRENT == 2 )); then
-  compadd -- run plan explain serve clean setup uninstall --help --version
+  compadd -- run plan explain doctor selftest serve clean setup uninstall --help --version
 elif (( ${words[(i)--]} < CURRENT )); then
   local skipped=${words[(i)--]}
   shift $skipped words

@@ -1,6 +1,6 @@
 add_library(cordon_cli STATIC
-  clean.cpp cli.cpp explain.cpp output.cpp plan.cpp quantity.cpp run.cpp serve.cpp setup.cpp
-  uninstall.cpp wrapper.cpp wrapper_request.cpp)
+  clean.cpp cli.cpp doctor.cpp explain.cpp output.cpp plan.cpp quantity.cpp run.cpp selftest.cpp
+  serve.cpp setup.cpp uninstall.cpp wrapper.cpp wrapper_request.cpp)
 target_link_libraries(cordon_cli PUBLIC cordon_core cordon_options)
 set_source_files_properties(cli.cpp PROPERTIES COMPILE_DEFINITIONS CORDON_VERSION="${PROJECT_VERSION}")
 

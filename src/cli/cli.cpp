@@ -11,6 +11,7 @@
 #include "policy/hosts.h"
 #include "policy/settings.h"
 #include "policy/spelling.h"
+#include "selftest/agent.h"
 
 #ifdef _WIN32
 #include "windows/service/win32/control.h"
@@ -26,6 +27,8 @@ Usage:
   cordon run [OPTIONS] -- COMMAND [ARG...]   run a command in the sandbox
   cordon plan [OPTIONS] [--json]             show what `run` would do, and change nothing
   cordon explain [OPTIONS] PATH|HOST...      show the access, and the rule that decides it
+  cordon doctor [OPTIONS] [--json]           show which backends can run, and how to fix the rest
+  cordon selftest [--backend NAME] [--json]  try every promise for real, on scratch files
   cordon serve                               run commands for another program, over stdio
   cordon clean [--dry-run] [PATH]            undo what launches have left
   cordon setup [--dry-run]                   prepare Windows for the elevated backend
@@ -65,6 +68,10 @@ void add_list(CLI::App& app, const char* names, const char* type, std::vector<st
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
+void add_backend_option(CLI::App& app, Words& words) {
+  add_value(app, "--backend", "NAME", words.backend, "auto, linux, unelevated, elevated or mxc");
+}
+
 void add_policy_options(CLI::App& app, PolicyRequest& policy, Words& words) {
   add_value(app, "--config", "FILE", policy.config_file,
             "A Codex config.toml; default: the one in CORDON_HOME");
@@ -89,7 +96,7 @@ void add_policy_options(CLI::App& app, PolicyRequest& policy, Words& words) {
   add_list(app, "--allow-socket", "PATH", policy.allowed_sockets,
            "Let it connect to that Unix socket; repeats");
   add_list(app, "--env", "NAME[=VALUE]", policy.environment, "Keep or set a variable; repeats");
-  add_value(app, "--backend", "NAME", words.backend, "auto, linux, unelevated, elevated or mxc");
+  add_backend_option(app, words);
   add_value(app, "--timeout", "TIME", words.timeout, "Kill the process tree after, say, 30s or 5m");
   add_value(app, "--memory", "SIZE", words.memory, "Bound its memory at, say, 512M or 2G");
   add_value(app, "--max-processes", "N", words.processes,
@@ -160,6 +167,14 @@ constexpr Subcommand subcommands[] = {
      "", plan},
     {"explain", "Shows the access to each path or host, and the rule that decides it.\n",
      "PATH|HOST...", explain},
+    {"doctor",
+     "Shows which backends this machine can run, what is in the way of the others, and the fix.\n"
+     "It changes nothing. Exits with 1 if `run` would be refused.\n",
+     "", doctor},
+    {"selftest",
+     "Tries every promise for real, on loopback listeners and scratch files of its own, which it\n"
+     "makes in FOLDER if that is given. Exits with 1 if a probe fails.\n",
+     "[FOLDER]", run_selftest},
     {"serve", "Runs commands for another program, which sends frames to stdin and reads stdout.\n",
      "", serve},
     {"clean",
@@ -201,12 +216,16 @@ Result<int> parse_and_act(const Subcommand& subcommand, std::vector<std::string>
     app.add_flag("--dry-run", options.dry_run, "Only show what would be undone");
   } else if (subcommand.act == setup || subcommand.act == uninstall) {
     add_setup_options(app, options, subcommand.act == setup);
+  } else if (subcommand.act == run_selftest) {
+    add_backend_option(app, words);
+    app.add_flag("--json", options.json, "Print JSON");
   } else if (subcommand.act != serve) {
     add_policy_options(app, options.policy, words);
-    app.add_flag("--tty", options.tty, "Give it a terminal although cordon is not on one");
+    if (subcommand.act != doctor)
+      app.add_flag("--tty", options.tty, "Give it a terminal although cordon is not on one");
     if (subcommand.act != run) app.add_flag("--json", options.json, "Print JSON");
   }
-  if (takes_command || subcommand.act == serve) {
+  if (takes_command || subcommand.act == serve || subcommand.act == run_selftest) {
     app.add_flag("--skip-enforcement-check", options.skip_enforcement_check,
                  "For tests under Wine: run although Windows does not confine");
   }
@@ -247,6 +266,7 @@ Result<int> dispatch(std::vector<std::string> arguments) {
 #ifdef _WIN32
   if (name == windows::service::subcommand) return service();
 #endif
+  if (name == selftest::agent_subcommand) return selftest::run_agent(arguments);
   if (name == "--run-as-windows-sandbox") return wrapper(std::move(arguments));
   if (is_one_of(name, "--help -h help")) return print(overview);
   if (name == "--version") return print("cordon " CORDON_VERSION "\n");

@@ -26,6 +26,8 @@ struct Options {
 Result<int> run(const Options& options);
 Result<int> plan(const Options& options);
 Result<int> explain(const Options& options);
+Result<int> doctor(const Options& options);
+Result<int> run_selftest(const Options& options);
 Result<int> serve(const Options& options);
 Result<int> clean(const Options& options);
 Result<int> setup(const Options& options);
