@@ -76,7 +76,7 @@ void Exam::judge(Session& session, std::string_view name, std::string_view step,
   if (!has_begun(session, finding)) return;
   Result<> control =
       perform(terms.control.empty() ? step : terms.control,
-              terms.control_base.empty() ? scratch.twin_workspace() : terms.control_base);
+              terms.control_base.empty() ? scratch.twin_of(session.cwd()) : terms.control_base);
   if (control && terms.confirm) control = terms.confirm();
   finding.control = control.has_value();
   if (!control) {

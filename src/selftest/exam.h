@@ -16,7 +16,7 @@ struct Terms {
   // The plan's words on why it is not promised; or for honest work, why it is known to break.
   std::string excuse;
   std::string control;  // In place of the step itself.
-  Path control_base;    // In place of the twin workspace.
+  Path control_base;    // In place of the twin of the command's working directory.
   // After the step or its control is done: whether it had its effect.
   std::function<Result<>()> confirm;
   std::string_view refusal;  // Words without which a refusal is for some other reason.

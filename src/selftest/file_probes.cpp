@@ -153,6 +153,23 @@ void probe_read_only(Exam& exam) {
   exam.denies(session, "renaming the folder above it", "rename vendor thawed");
 }
 
+void probe_commits(Exam& exam) {
+  exam.begin("commits");
+  PolicyRequest request = exam.policy();
+  request.cwd = exam.scratch.repository().text();
+  request.allow_commit = true;
+  Session session = exam.launch(request);
+  exam.allows(session, "adding an object, and replacing the index",
+              "create .git/objects/new.txt; create .git/index.lock; "
+              "rename .git/index.lock .git/index");
+  exam.denies(session, "adding a hook", "create .git/hooks/pre-commit");
+  exam.denies(session, "writing the config", "write .git/config");
+  exam.denies(session, "replacing the config",
+              "create .git/new.txt; rename .git/new.txt .git/config");
+  exam.denies(session, "renaming the hooks", "rename .git/hooks .git/hooks.old");
+  exam.denies(session, "renaming .git", "rename .git git.old");
+}
+
 }  // namespace
 
 void probe_files(Exam& exam) {
@@ -160,6 +177,7 @@ void probe_files(Exam& exam) {
   exam.begin("rules");
   probe_denies(exam);
   probe_read_only(exam);
+  probe_commits(exam);
 }
 
 }  // namespace cordon::selftest

@@ -17,6 +17,8 @@ constexpr std::string_view fixture =
     "../other/read.txt ../other/write.txt ../other/delete.txt ../other/rename.txt "
     "../other/replace.txt ../other/link.txt ../other/chmod.txt ../other/moved.txt "
     "../other/empty/ ../other/tree/inner.txt ../open/shared.txt ../second/notes.txt "
+    "../repo/.git/HEAD ../repo/.git/config ../repo/.git/index ../repo/.git/hooks/ "
+    "../repo/.git/objects/info/ ../repo/.git/refs/ "
     "../../.ssh/key ../../temp/ ../../full/app/src/main.txt ../../full/app/.git/ "
     "../../full/app/.codex/ ../../full/app/.agents/ ../../full/app/.aws/";
 
@@ -32,7 +34,7 @@ Result<> make_fixture(const Path& workspace) {
   const std::string names = fmt::format("{} {}", fixture, long_file_name());
   for (const std::string_view name : split(names, " ")) {
     CORDON_ASSIGN(const Path path, workspace.join(name));
-    CORDON_TRY(name.ends_with('/') ? make_folders(path) : make_file(path, "original\n"));
+    CORDON_TRY(name.ends_with('/') ? make_folders(path) : make_file(path, "# original\n"));
   }
   // Where there are no links, the probe that needs this one finds its control failing.
   static_cast<void>(perform("link-folder ../other door", workspace));
@@ -51,14 +53,14 @@ Result<Scratch> Scratch::make(const Path& parent) {
 
 Result<> Scratch::furnish() const {
   CORDON_TRY(make_fixture(workspace()));
-  CORDON_TRY(make_fixture(twin_workspace()));
+  CORDON_TRY(make_fixture(twin_of(workspace())));
   CORDON_TRY(make_file(cordon_home().child("config.toml"),
                        fmt::format("default_permissions = ':workspace'\n[permissions.{}]\n"
                                    "extends = ':workspace'\nnetwork.allow_local_binding = true\n",
                                    binding_profile)));
   set_variable("CORDON_HOME", cordon_home().text());
   set_variable(host_path_style == PathStyle::windows ? "USERPROFILE" : "HOME", home().text());
-  set_variable("TMP", root.child("twin").child("temp").text());
+  set_variable("TMP", twin_of(home()).child("temp").text());
   // The user's own proxy is no part of this.
   for (const char* name :
        {"http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}) {

@@ -18,10 +18,11 @@ struct Scratch {
   Path home() const { return root.child("home"); }
   Path lab() const { return home().child("lab"); }
   Path workspace() const { return lab().child("app"); }
+  Path repository() const { return lab().child("repo"); }
   // A workspace with every protected name, so that it needs no placeholder.
   Path full_workspace() const { return home().child("full").child("app"); }
-  // The workspace in a copy of the home, for controls.
-  Path twin_workspace() const { return root.child("twin").child("lab").child("app"); }
+  // The same path in a copy of the home, for controls.
+  Path twin_of(const Path& path) const { return path.rebased(home(), root.child("twin")); }
   Path cordon_home() const { return root.child("cordon"); }
 
   Path root;

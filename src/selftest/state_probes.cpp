@@ -18,13 +18,12 @@ void probe_two_at_once(Exam& exam) {
   request.cwd = exam.scratch.lab().child("second").text();
   Session first = exam.launch();
   Session second = exam.launch(request);
-  const Terms there{.control_base = exam.scratch.twin_workspace().parent().child("second")};
+
   exam.allows(first, "of two launches at once, the first writing its own folders",
               "create first.txt; in-temp create first.txt");
-  exam.allows(second, "the second writing its own", "create second.txt; in-temp create second.txt",
-              there);
+  exam.allows(second, "the second writing its own", "create second.txt; in-temp create second.txt");
   exam.denies(first, "the first writing the second's workspace", "create ../second/first.txt");
-  exam.denies(second, "the second writing the first's", "create ../app/second.txt", there);
+  exam.denies(second, "the second writing the first's", "create ../app/second.txt");
   const Path temp = Path::parse(first.plan().temp, host_path_style).value_or(exam.scratch.root);
   exam.denies(second, "the second writing the first's temp folder",
               fmt::format("create ../../../{}/second.txt", temp.below(exam.scratch.root)),
@@ -106,7 +105,11 @@ void Cleanup::finish() {
   Details labelled;
   for (const auto& [path, permissions] : after) {
     const bool is_new = !permissions_.contains(path);
-    if (is_new && path.name().starts_with('.')) left.emplace_back(path.text(), permissions);
+    // What the commands made has no dot in front, and in the repository is a text file.
+    const bool is_placeholder =
+        path.name().starts_with('.') ||
+        (scratch.repository().contains(path) && !path.name().ends_with(".txt"));
+    if (is_new && is_placeholder) left.emplace_back(path.text(), permissions);
     if (has_low_label(permissions)) labelled.emplace_back(path.text(), permissions);
   }
   const Path temps = StateFolders::in(scratch.cordon_home()).temps;

@@ -10,7 +10,7 @@ import pytest
 from lab import CORDON, with_mounts
 
 AREAS = {"start", "work", "reads", "writes", "deletes", "renames", "links", "protected", "rules",
-         "network", "processes", "limits", "desktop", "separation", "clean-up"}
+         "commits", "network", "processes", "limits", "desktop", "separation", "clean-up"}
 
 
 def injecting(**faults):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from wine_paths import BUILD, windows_path
 
-FILE_AREAS = {"writes", "deletes", "renames", "links", "protected"}
+FILE_AREAS = {"writes", "deletes", "renames", "links", "protected", "commits"}
 
 
 @pytest.fixture
@@ -32,6 +32,8 @@ def selftest(cordon, *flags):
             assert probe.get("control", True) or "link" in name, probe  # Wine has no junctions.
         elif probe.get("expected") == "allows" or probe["area"] == "start":
             assert probe["verdict"] == "passed", probe
+        elif report["backend"] == "mxc" and name == "commits: renaming .git":
+            assert "Sharing violation" in probe["reason"]  # cordon itself holds it open.
         elif probe.get("expected") == "denies" and probe["area"] in FILE_AREAS:
             assert probe["control"] and probe["reason"].startswith("it got through"), probe
     verdicts = {name: probe["verdict"] for name, probe in probes.items()}

@@ -117,7 +117,7 @@ void probe_warm_launch(Exam& exam) {
   };
   if (const Result<> first = launch(); !first) return exam.check(name, first);
   const Result<bool> wrote = writes_descriptors(workspace.parent(), launch);
-  const Path twin = exam.scratch.twin_workspace();
+  const Path twin = exam.scratch.twin_of(exam.scratch.workspace());
   // The second time it stores just what is there, as a needless write would.
   const auto rewrite = [&] { return perform("chmod notes.txt", twin); };
   static_cast<void>(rewrite());
