@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <vector>
@@ -21,13 +22,20 @@ class SyntaxCheck : public nlohmann::detail::json_sax_acceptor<Json> {
       problem = fmt::format("the key `{}` appears twice", name);
     return problem.empty();
   }
-  bool parse_error(size_t /*at*/, const std::string& /*token*/, const Json::exception& error) {
-    const std::string_view text = error.what();
+  bool parse_error(size_t at, const std::string& token, const Json::exception& error) {
+    // The token may be as long as the document, and end in half a character.
+    std::string shown = token.substr(token.size() - std::min<size_t>(token.size(), 40));
+    std::ranges::replace_if(shown, [](unsigned char c) { return c >= 0x80; }, '?');
+    std::string text = error.what();
+    if (const size_t quoted = text.find('\'' + token + '\''); quoted != std::string::npos)
+      text.replace(quoted + 1, token.size(), shown);
     problem = fmt::format("this is not valid JSON: {}", text.substr(text.find(' ') + 1));
+    bytes_read = at;
     return false;
   }
 
   std::string problem;
+  size_t bytes_read = 0;
 
  private:
   bool enter() {
@@ -45,9 +53,12 @@ class SyntaxCheck : public nlohmann::detail::json_sax_acceptor<Json> {
 
 }  // namespace
 
-Result<> check_json(std::string_view text) {
-  if (SyntaxCheck check; !Json::sax_parse(text, &check)) return fail("{}", check.problem);
-  return {};
+Result<> check_json(std::string_view text, size_t* line) {
+  SyntaxCheck check;
+  if (Json::sax_parse(text, &check)) return {};
+  if (line && check.bytes_read > 0)
+    *line = std::ranges::count(text.substr(0, check.bytes_read - 1), '\n') + 1;
+  return fail("{}", check.problem);
 }
 
 struct JsonWriter::Document {

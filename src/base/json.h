@@ -10,8 +10,8 @@
 namespace cordon {
 
 // Refuses what is not JSON, what nests too deeply, and a key that appears twice in one object: the
-// parser would keep only the last, and so could drop a deny.
-Result<> check_json(std::string_view text);
+// parser would keep only the last, and so could drop a deny. Sets `line` for a syntax error.
+Result<> check_json(std::string_view text, size_t* line = nullptr);
 
 // Builds a JSON document without the JSON library's header, which takes seconds to compile.
 // Keys keep their order. Bytes that are not UTF-8 become U+FFFD.

@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "base/text.h"
+#include "base/windows_path.h"
 #include "policy/glob_scan.h"
 #include "policy/spelling.h"
 
@@ -11,6 +12,9 @@ namespace cordon {
 namespace {
 
 constexpr size_t npos = std::string_view::npos;
+constexpr size_t max_rules = 100'000;
+constexpr size_t longest_path = 32'767;
+constexpr size_t most_names_in_a_path = 500;
 constexpr size_t max_globs = 10'000;
 constexpr std::string_view special_names =
     ":root :minimal :workspace_roots :project_roots :tmpdir :slash_tmp";
@@ -36,12 +40,23 @@ Result<> from(const Entry& entry, Result<> result) {
 Result<Path> expand_path(std::string_view text, const Path& home, const Path& base) {
   const PathStyle style = home.style();
   if (text.empty()) return fail("the path is empty");
+  const auto is_separator = [&](char c) { return separators(style).contains(c); };
+  if (text.size() > longest_path ||
+      std::cmp_greater(std::ranges::count_if(text, is_separator), most_names_in_a_path)) {
+    return fail("a path has over {} bytes or {} names", longest_path, most_names_in_a_path);
+  }
+  // `\t` in double quotes takes the separator with it.
+  if ((text.starts_with('~') && text.find_first_of("\b\t\n\f\r") == 1) ||
+      (starts_with_drive(text) && text.find_first_of("\b\t\n\f\r") == 2)) {
+    CORDON_TRY(check_names(text, style));
+  }
   if (text == "~" || (text.starts_with('~') && text.find_first_of(separators(style)) == 1)) {
     return home.join(fmt::format(".{}", text.substr(1)));
   }
   if (is_absolute(text, PathStyle::windows)) return Path::parse(text, style);
   if (!base.empty()) return base.join(text);
   if (is_absolute(text, style)) return Path::parse(text, style);
+  CORDON_TRY(check_names(text.substr(0, text.find_first_of(separators(style))), style));
   return fail(
       "`{}` is a relative path; write it in full, begin it with ~/, or put it in a "
       "\":workspace_roots\" table",
@@ -119,6 +134,8 @@ bool Binder::exists(const Result<Path>& path) {
 Result<> Binder::bind_pattern(const Path& base, std::string_view text, const Entry& entry,
                               Role role) {
   const PathStyle style = files_.style();
+  // Counted here, since each workspace root repeats an entry, and a repeat costs as much.
+  if (++bound_ > max_rules) return fail("there are over {} rules", max_rules);
   const bool literal = entry.syntax == Entry::Syntax::literal;
   if (!literal && entry.access != Access::deny && text.ends_with("**") &&
       text.find_last_of(separators(style)) == text.size() - 3) {
@@ -131,6 +148,7 @@ Result<> Binder::bind_pattern(const Path& base, std::string_view text, const Ent
       prefix == npos || (text.find_first_of("*?", prefix) == npos && exists(path));
   if (means_itself) {
     CORDON_TRY(path);
+    if (!entry.skip_if_missing && *path != policy_.cwd) CORDON_TRY(typos_.check(*path));
     if (entry.only_narrows) {
       CORDON_ASSIGN(const Resolved target, rules_.locate(*path));
       rules_.narrow(target, entry.access, role, entry.origin);
@@ -140,6 +158,8 @@ Result<> Binder::bind_pattern(const Path& base, std::string_view text, const Ent
                           entry.skip_if_missing || role == Role::platform));
   }
   if (prefix == npos || (means_itself && entry.access != Access::deny)) return {};
+  if (!path && (style == PathStyle::posix || text.size() > longest_path)) CORDON_TRY(path);
+  if (!means_itself) CORDON_TRY(check_names(text.substr(prefix), style, /*glob=*/true));
   if (entry.access != Access::deny) {
     return fail("`{}` is a glob, and a glob can only deny; name the folder instead",
                 entry.subpath.value_or(entry.path));
@@ -148,6 +168,7 @@ Result<> Binder::bind_pattern(const Path& base, std::string_view text, const Ent
   CORDON_ASSIGN(const Path folder, prefix == 0
                                        ? Result<Path>(base)
                                        : expand_path(text.substr(0, prefix), host_.home, base));
+  CORDON_TRY(typos_.check(folder));
   return bind_glob(folder, text.substr(prefix), entry);
 }
 

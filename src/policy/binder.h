@@ -5,6 +5,7 @@
 
 #include "base/host.h"
 #include "policy/glob.h"
+#include "policy/path_typos.h"
 #include "policy/profile.h"
 #include "policy/rule_builder.h"
 
@@ -18,7 +19,12 @@ class Binder {
  public:
   Binder(RuleBuilder& rules, const Policy& policy, const Host& host, FileView& files,
          std::optional<std::uint32_t> glob_depth)
-      : rules_(rules), policy_(policy), host_(host), files_(files), glob_depth_(glob_depth) {}
+      : rules_(rules),
+        policy_(policy),
+        host_(host),
+        files_(files),
+        typos_(files),
+        glob_depth_(glob_depth) {}
 
   Result<> bind(const Entry& entry);
   // Comes after every entry, since a glob beats them all.
@@ -35,8 +41,10 @@ class Binder {
   const Policy& policy_;
   const Host& host_;
   FileView& files_;
+  PathTypos typos_;
   std::optional<std::uint32_t> glob_depth_;
   std::vector<Glob> globs_;
+  size_t bound_ = 0;
 };
 
 }  // namespace cordon

@@ -14,7 +14,10 @@
 #include <toml++/toml.h>
 #pragma pop_macro("NDEBUG")
 
+#include "base/windows_path.h"
+#include "policy/saved_text.h"
 #include "policy/spelling.h"
+#include "policy/toml_size.h"
 
 namespace cordon {
 namespace {
@@ -23,19 +26,6 @@ constexpr std::string_view top_level_keys =
     "default_permissions permissions sandbox_mode sandbox_workspace_write "
     "shell_environment_policy windows features";
 
-// toml++ recurses once for each part of a dotted key, with no limit of its own.
-bool nests_too_deeply(std::string_view text) {
-  int dots = 0;
-  bool in_list = false;
-  for (const char c : text) {
-    if (c == '\n') dots = 0, in_list = false;
-    if (c == '=') in_list = true;
-    if (c == ',' && in_list) dots = 0;
-    if (c == '.' && ++dots > 1000) return true;
-  }
-  return false;
-}
-
 // Keeps the first error and reads on, so that each key takes one line of code.
 class ConfigReader {
  public:
@@ -43,9 +33,13 @@ class ConfigReader {
 
   Result<Config> read(const toml::table& root) && {
     for (const auto& [key, node] : root) {
+      // Codex's `profiles` have settings of their own.
+      if (key != "profiles" && key != "permissions") refuse_strays(node);
       if (is_one_of(key, top_level_keys)) continue;
       if (key == "profile") {
         complain(node, "`profile` is no longer a setting; use `default_permissions` or -P");
+      } else if (key == "allow_commit") {
+        complain(node, "`allow_commit` belongs in a [permissions.NAME] table");
       } else if (near_miss(key, top_level_keys)) {
         complain(node,
                  fmt::format("unknown key `{}`; {}", key.str(), suggest(key, top_level_keys)));
@@ -79,6 +73,21 @@ class ConfigReader {
     if (!error_) error_ = fail("{}: {}", origin(node), problem).error();
   }
 
+  // A line that is added at the end of a file lands in its last table, which may not be cordon's.
+  void refuse_strays(const toml::node& node) {
+    const toml::table* parent = node.as_table();
+    if (const toml::array* list = node.as_array(); list && !list->empty())
+      refuse_strays(list->back());
+    if (!parent) return;
+    for (const auto& [key, child] : *parent) {
+      if ((key == "sandbox_mode" || key == "default_permissions") && child.is_string()) {
+        complain(child, fmt::format("`{}` does nothing in a table; move it above the first [table]",
+                                    key.str()));
+      }
+      refuse_strays(child);
+    }
+  }
+
   void allow_keys(const toml::table& parent, std::string_view keys) {
     for (const auto& [key, node] : parent) {
       if (!is_one_of(key, keys)) {
@@ -93,7 +102,8 @@ class ConfigReader {
     const char* type = std::is_same_v<T, bool>          ? "true or false"
                        : std::is_same_v<T, std::string> ? "a string"
                                                         : "a whole number";
-    complain(node, fmt::format("`{}` must be {}", key, type));
+    complain(node, fmt::format("`{}` must be {}{}", key, type,
+                               node.is_string() ? ", without quotes" : ""));
     return {};
   }
 
@@ -257,7 +267,10 @@ class ConfigReader {
     for (const auto& item : strings(source, "include_only"))
       rules.include_only.push_back(item.value);
     for (const auto& [name, node] : table(source, "set")) {
-      rules.set.push_back({std::string(name), as<std::string>(node, name).value});
+      std::string value = as<std::string>(node, name).value;
+      if (starts_with_drive(value) && value.find_first_of("\b\t\n\f\r") == 2)
+        complain(node, "its \\ made a control character; put a Windows path in 'single quotes'");
+      rules.set.push_back({std::string(name), std::move(value)});
     }
     if (source.contains("filters") &&
         (source.contains("exclude") || source.contains("include_only"))) {
@@ -303,14 +316,12 @@ class ConfigReader {
 }  // namespace
 
 Result<Config> parse_config(std::string_view text, const Path& file) {
-  if (nests_too_deeply(text)) return fail("{}: a key has more than 1000 dotted parts", file);
+  if (const auto size = check_toml_size(text); !size) return in_context(file.text(), size.error());
   const toml::parse_result parsed = toml::parse(text);
   if (!parsed) {
-    const std::string_view problem = parsed.error().description();
-    const bool backslash =
-        problem.contains("escape sequence") || problem.contains("unicode scalar");
-    return fail("{}:{}: this is not valid TOML: {}{}", file, parsed.error().source().begin.line,
-                problem, backslash ? "; put a Windows path in 'single quotes'" : "");
+    const size_t line = parsed.error().source().begin.line;
+    return fail("{}:{}: this is not valid TOML: {}{}", file, line, parsed.error().description(),
+                likely_cause(text, line));
   }
   return ConfigReader(file).read(parsed.table());
 }

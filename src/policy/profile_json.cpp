@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "policy/config.h"
+#include "policy/saved_text.h"
 #include "policy/spelling.h"
 
 namespace cordon {
@@ -97,20 +100,34 @@ Result<Profile> read_settings(const Json& root, const std::string& name) {
         "`restricted` and name the folders to write");
   }
   if (const Json& depth = member(files, "glob_scan_max_depth"); !depth.is_null()) {
-    if (!depth.is_number_unsigned() || depth == 0) {
-      return fail("`glob_scan_max_depth` must be a whole number of at least 1");
+    const double number = depth.is_number() ? depth.get<double>() : 0;
+    if (number < 1 || number != std::floor(number)) {
+      return fail("`glob_scan_max_depth` must be a whole number of at least 1, without quotes");
     }
-    profile.glob_scan_max_depth = static_cast<std::uint32_t>(
-        std::min<std::uint64_t>(depth.get<std::uint64_t>(), std::numeric_limits<int>::max()));
+    profile.glob_scan_max_depth =
+        static_cast<std::uint32_t>(std::min<double>(number, std::numeric_limits<int>::max()));
   }
   if (!member(files, "entries").is_array()) return fail("`entries` must be a list");
   return profile;
 }
 
+std::string json_cause(std::string_view text, size_t line, std::string_view problem) {
+  if (problem.contains("unexpected '}'") || problem.contains("unexpected ']'"))
+    return "; JSON allows no comma before a closing bracket";
+  if (problem.contains("invalid literal") && (problem.contains("/'") || problem.contains("#'")))
+    return "; JSON has no comments";
+  return likely_cause(text, line);
+}
+
 }  // namespace
 
 Result<Profile> parse_profile_json(std::string_view text, const std::string& name) {
-  if (const auto checked = check_json(text); !checked) return in_context(name, checked.error());
+  if (trim(without_byte_order_mark(text)).empty()) return fail("{} is empty", name);
+  size_t line = 0;
+  if (const auto checked = check_json(text, &line); !checked) {
+    const std::string& problem = checked.error().message;
+    return fail("{}: {}{}", name, problem, line == 0 ? "" : json_cause(text, line, problem));
+  }
   const Json root = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   auto profile = read_settings(root, name);
   if (!profile) return in_context(name, profile.error());

@@ -9,11 +9,13 @@
 #include "policy/defaults.h"
 #include "policy/network.h"
 #include "policy/overrides.h"
+#include "policy/saved_text.h"
 
 namespace cordon {
 namespace {
 
 constexpr size_t max_config_size = 8 << 20;
+constexpr size_t max_workspace_roots = 100'000;
 
 // What the user wrote, and the files that it came from.
 struct Sources {
@@ -24,10 +26,7 @@ struct Sources {
 
 Result<std::string> read_text(const Path& file, FileView& files) {
   CORDON_ASSIGN(std::string text, files.read(file, max_config_size));
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    return fail("{} is saved as UTF-16; save it as UTF-8", file);
-  }
-  return text;
+  return decode_text(std::move(text), file.text());
 }
 
 Result<Sources> load_sources(const PolicyRequest& request, const Host& host,
@@ -116,6 +115,8 @@ Result<> find_workspaces(const PolicyRequest& request, const Host& host, const P
   for (const Path& root : policy.workspaces) identity.append(root.key()).push_back('\0');
   policy.temp = policy.state.temps.child(digest_name(identity));
 
+  if (profile.workspace_roots.size() > max_workspace_roots)
+    return fail("there are over {} workspace roots", max_workspace_roots);
   for (const WorkspaceRoot& root : profile.workspace_roots) {
     if (!root.enabled) continue;
     const auto path = expand_path(root.path, host.home, policy.cwd);

@@ -5,8 +5,6 @@
 namespace cordon {
 namespace {
 
-constexpr size_t max_rules = 100'000;
-
 bool beats(Access challenger, Access holder) {
   return holder != Access::deny && (challenger == Access::deny || challenger > holder);
 }
@@ -88,8 +86,6 @@ Result<> RuleBuilder::add_everything(Access access, const std::string& origin) {
 
 Result<> RuleBuilder::add(const Path& path, Access access, Role role, const std::string& origin,
                           bool skip_if_missing) {
-  if (policy_.rules.size() >= max_rules)
-    return fail("{}: there are over {} rules", origin, max_rules);
   const bool grants = access != Access::deny && role != Role::platform;
   const auto target = grants ? locate_grant(path, origin) : locate(path);
   if (!target) return in_context(origin, target.error());

@@ -97,8 +97,6 @@ def test_a_config_means_the_same_however_it_is_saved(lab):
     clean = lab.json("plan")
     lab.configure("\ufeff" + text.replace("\n", "\r\n").replace("/é", "//x/../é/"))
     assert lab.json("plan") == clean
-    lab.config.write_bytes(text.encode("utf-16"))
-    assert "save it as UTF-8" in lab.cordon("plan").stderr
 
 
 def profile_json(lab, *entries, **changes):

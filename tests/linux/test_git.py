@@ -24,7 +24,9 @@ def outside(lab, script, cwd=None):
 
 
 def names(lab):
-    return sorted(path for folder in (lab.ws, lab.out, lab.home) for path in folder.rglob("*"))
+    # Unlike `rglob`, it bears a folder going meanwhile.
+    return sorted(Path(folder, name) for top in (lab.ws, lab.out, lab.home)
+                  for folder, folders, files in os.walk(top) for name in folders + files)
 
 
 def finish(process):
@@ -158,6 +160,14 @@ def test_a_rebase_under_way_keeps_its_orders(repo):
             "GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi HEAD~")
     assert repo.works("touch fix && git add fix && git commit -qm fix", COMMIT)
     assert_protected(repo, [".git/rebase-merge/git-rebase-todo"])
+
+
+def test_a_rebase_that_the_command_began_runs_nothing_when_aborted(repo):
+    assert repo.works("git commit --allow-empty -qm one && GIT_SEQUENCE_EDITOR='sed -i 1ibreak' "
+                      "git rebase -qi -x 'touch @out/ran' HEAD~", COMMIT)
+    assert not repo.works("git rebase --continue", COMMIT)
+    assert outside(repo, "git rebase --abort; git branch --show-current") == "main\n"
+    assert not (repo.out / "ran").exists()
 
 
 PLANT = ("git config -f {0}/config core.repositoryFormatVersion 0; git config -f {0}/config "
