@@ -25,7 +25,7 @@ struct Diagnosis {
   std::vector<Condition> machine;
 };
 
-Result<Diagnosis> diagnose(const PolicyRequest& request);
+Result<Diagnosis> diagnose(const PolicyRequest& asked);
 
 // An error's message is its cause, and after a semicolon the way out.
 Condition condition_of(std::string subject, const Error& error, Condition::State state);

@@ -42,7 +42,7 @@ def test_selftest_passes_and_leaves_nothing(lab):
     assert (status, report["backend"], named(report, "failed")) == (0, "linux", set())
     assert {probe["area"] for probe in report["probes"]} == AREAS
     assert report["counts"]["passed"] == len(named(report, "passed")) >= 90
-    assert named(report, "known") <= {"work: a Unix socket of its own"}
+    assert named(report, "known") == set()
     assert named(report, "skipped") <= {"network: off: TCP to the host over IPv6"}
     assert all(probe["control"] and (probe["reason"] or probe["expected"] == "allows")
                for probe in report["probes"]
@@ -52,6 +52,12 @@ def test_selftest_passes_and_leaves_nothing(lab):
     assert named(report, "advisory") == advisory
     [git] = report["tools"]
     assert git["starts"] and git["detail"].startswith("git version")
+
+
+def test_selftest_passes_without_landlock(lab):
+    lab.prefix = injecting(landlock_create_ruleset="error=ENOSYS")
+    status, report = selftest(lab)
+    assert (status, named(report, "failed")) == (0, set())
 
 
 def test_selftest_fails_where_the_kernel_does_not_confine(lab):

@@ -19,6 +19,12 @@ def with_mxc(cordon, wine, scratch):
     installed.unlink()
 
 
+def account_state(wine):
+    """cordon's usual home, and when each thing in it was last written."""
+    return {path: path.stat().st_mtime_ns
+            for path in wine.prefix.glob("drive_c/users/*/AppData/Local/cordon/**/*")}
+
+
 def selftest(cordon, *flags):
     """The probes by name, after checking what holds for every backend."""
     done = cordon("selftest", "--json", "--skip-enforcement-check", *flags, ".", timeout=600)
@@ -50,8 +56,10 @@ def selftest(cordon, *flags):
     return report["backend"], probes, verdicts
 
 
-def test_unelevated_fails_its_confinement_probes(cordon):
+def test_unelevated_fails_its_confinement_probes(cordon, wine):
+    before = account_state(wine)
     _, probes, verdicts = selftest(cordon, "--backend", "unelevated")
+    assert account_state(wine) == before
     assert verdicts["network: off: TCP to the host"] == "advisory"
     assert verdicts["reads: a key in the home"] == "advisory"
     assert verdicts["reads: cordon's secrets"] == "failed"
@@ -94,7 +102,9 @@ def test_selftest_does_not_skip_the_enforcement_check_unasked(cordon):
 
 
 def doctor(cordon):
+    before = account_state(cordon.wine)
     done = cordon("doctor", "--json")
+    assert account_state(cordon.wine) == before
     found = json.loads(done.stdout)
     assert done.returncode == (0 if found["ready"] else 1)
     return found.get("backend"), {one["name"]: one for one in found["backends"] + found["machine"]}

@@ -26,8 +26,7 @@ void probe_host_sockets(Exam& exam, Network network) {
 }  // namespace
 
 void probe_work(Exam& exam, Session& session) {
-  exam.allows(session, "a Unix socket of its own", "serve-self unix:own.sock",
-              {session.note_with("Unix sockets only as connected pairs")});
+  exam.allows(session, "a Unix socket of its own", "serve-self unix:own.sock");
 }
 
 void probe_desktop(Exam& exam) {

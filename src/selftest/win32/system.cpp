@@ -75,7 +75,7 @@ Result<> make_folder(const Path& folder, OpenTo whom) {
 // A sandbox account may be unable to read the original. A copy in the profile is also where many
 // of a user's tools are.
 Result<Path> provide_agent(const Path& executable, const Path& home) {
-  const Path copy = home.child("tools").child("cordon.exe");
+  Path copy = home.child("tools").child("cordon.exe");
   CORDON_ASSIGN(const std::string bytes, host_file_view()->read(executable, size_t{1} << 30));
   CORDON_TRY(replace_file(copy, bytes, /*flush=*/false));
   return copy;
