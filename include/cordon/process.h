@@ -87,6 +87,8 @@ class Process {
   // The terminal's keyboard and screen, owned by this object; `no_handle` without a terminal.
   virtual RawHandle terminal_input() const = 0;
   virtual RawHandle terminal_output() const = 0;
+  // Linux: for an event loop. Readable once `wait` has an ending or a job event to report.
+  virtual RawHandle events() const { return no_handle; }
 };
 
 }  // namespace cordon

@@ -59,8 +59,7 @@ SignalsBlocked::SignalsBlocked() {
 SignalsBlocked::~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
 
 Result<std::unique_ptr<InitProcess>> InitProcess::begin(
-    const Kernel& kernel, const std::optional<TerminalRequest>& terminal, Parent parent,
-    std::chrono::milliseconds delay) {
+    const Kernel& kernel, const std::optional<TerminalRequest>& terminal, Parent parent) {
   auto init = std::make_unique<InitProcess>();
   CORDON_ASSIGN(auto ends, make_channel());
   init->control_ = std::move(ends.first);
@@ -88,9 +87,7 @@ Result<std::unique_ptr<InitProcess>> InitProcess::begin(
   std::promise<Handle> cloned;
   init->cloned_ = cloned.get_future();
   std::thread([memory = init->memory_, inits_end = std::move(ends.second),
-               cloned = std::move(cloned), wanted = init->wanted_.emplace().get_future(),
-               delay]() mutable {
-    wanted.wait_for(delay);
+               cloned = std::move(cloned)]() mutable {
     Handle pidfd;
     const int pid = clone_init(*memory, pidfd);
     inits_end.close();
@@ -115,7 +112,6 @@ void InitProcess::choose_network(bool private_network) const {
 }
 
 Result<> InitProcess::wait_until_cloned() {
-  hurry();
   if (cloned_.valid()) pidfd_ = cloned_.get();
   if (!pidfd_ && memory_->setup.failed_action != nullptr) return explain_failure(memory_->setup);
   return {};

@@ -41,17 +41,14 @@ class InitProcess {
     own_thread,   // Which lends init its thread-local storage, and reaps it.
   };
 
-  // Init does the early phase while the caller goes on. An own thread first waits for `delay`, or
-  // for `hurry`.
+  // Init does the early phase while the caller goes on.
   static Result<std::unique_ptr<InitProcess>> begin(const Kernel& kernel,
                                                     const std::optional<TerminalRequest>& terminal,
-                                                    Parent parent,
-                                                    std::chrono::milliseconds delay = {});
+                                                    Parent parent);
   ~InitProcess();
 
   // Init needs this partway through the early phase.
   void choose_network(bool private_network) const;
-  void hurry() { wanted_.reset(); }
   // Comes before the late phase.
   Result<> wait_until_cloned();
   // Whether an init made earlier is as good as a new one: alive, with the user and mounts of now.
@@ -71,7 +68,6 @@ class InitProcess {
   Handle mount_changes_;
   uid_t user_ = 0;
   bool has_own_thread_ = false;
-  std::optional<std::promise<void>> wanted_;  // Breaking it is the signal.
   std::future<Handle> cloned_;
 };
 

@@ -35,6 +35,7 @@ class LinuxProcess final : public Process {
   Result<> resize(TerminalSize size) override;
   RawHandle terminal_input() const override { return terminal_.get(); }
   RawHandle terminal_output() const override { return terminal_.get(); }
+  RawHandle events() const override { return init_->control(); }
 
  private:
   void list_descriptors(const Holdings& holdings);

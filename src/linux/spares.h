@@ -1,8 +1,6 @@
 #pragma once
 
-#include <array>
 #include <memory>
-#include <mutex>
 
 #include "linux/init_process.h"
 
@@ -12,13 +10,18 @@ namespace cordon::linux_backend {
 // network setting in use. It knows nothing of any policy. Safe across threads.
 class Spares {
  public:
+  Spares();
+  Spares(const Spares&) = delete;
+  ~Spares();
+
   // Null if there is none that is still good.
   std::unique_ptr<InitProcess> take(bool private_network);
+  // Has another made soon. If that fails, so will the next launch's own attempt, which can say why.
   void replenish(const Kernel& kernel, bool private_network);
 
  private:
-  std::mutex mutex_;
-  std::array<std::unique_ptr<InitProcess>, 2> by_network_;
+  struct Stock;
+  std::shared_ptr<Stock> stock_;  // Shared with the thread that makes them.
 };
 
 }  // namespace cordon::linux_backend

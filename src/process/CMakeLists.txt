@@ -1,5 +1,6 @@
+target_sources(cordon_core PRIVATE output.cpp)
 if(WIN32)
-  target_sources(cordon_core PRIVATE win32/output_reader.cpp)
+  target_sources(cordon_core PRIVATE win32/output_reader.cpp win32/wait_with_output.cpp)
 else()
-  target_sources(cordon_core PRIVATE posix/output_reader.cpp)
+  target_sources(cordon_core PRIVATE posix/output_reader.cpp posix/wait_with_output.cpp)
 endif()

@@ -3,40 +3,18 @@
 
 #include "base/result.h"
 #include "cordon/cordon.h"
-#include "process/output_thread.h"
+#include "process/output.h"
 
 namespace cordon {
 namespace {
 
-// Collects one stream on a thread of its own.
-class Collector {
- public:
-  Result<> start(RawHandle from, size_t limit, CapturedStream& into) {
-    return thread_.start(from, [this, limit, &into](OutputReader& reader) {
-      result_ = collect(reader, limit, into);
-    });
-  }
-
-  Result<> finish() {
-    thread_.finish();
-    return result_;
-  }
-
- private:
-  static Result<> collect(OutputReader& reader, size_t limit, CapturedStream& into) {
-    std::array<char, 1 << 16> buffer;
-    for (;;) {
-      CORDON_ASSIGN(const size_t size, reader.read(buffer));
-      if (size == 0) return {};
-      const size_t kept = std::min(size, limit - into.text.size());
-      into.text.append(buffer.data(), kept);
-      into.cut |= kept < size;
-    }
-  }
-
-  Result<> result_;
-  OutputThread thread_;  // Last, so that it ends before its result goes.
-};
+OutputSink collector(RawHandle from, size_t limit, CapturedStream& into) {
+  return {from, [limit, &into](std::string_view piece) {
+            const size_t kept = std::min(piece.size(), limit - into.text.size());
+            into.text.append(piece.substr(0, kept));
+            into.cut |= kept < piece.size();
+          }};
+}
 
 }  // namespace
 
@@ -70,15 +48,12 @@ Result<Captured> Sandbox::capture(Command command, CaptureOptions options) const
     }).detach();
   }
   Captured captured;
-  Collector out_collector;
-  Collector err_collector;
-  CORDON_TRY(out_collector.start(command.terminal ? process->terminal_output() : out.read_end.get(),
-                                 options.limit, captured.out));
-  CORDON_TRY(err_collector.start(err.read_end.get(), options.limit, captured.err));
+  const std::array sinks{
+      collector(command.terminal ? process->terminal_output() : out.read_end.get(), options.limit,
+                captured.out),
+      collector(err.read_end.get(), options.limit, captured.err)};
   const std::stop_callback on_cancel(options.cancel, [&] { process->cancel(); });
-  CORDON_ASSIGN(captured.outcome, process->wait({}));
-  CORDON_TRY(out_collector.finish());
-  CORDON_TRY(err_collector.finish());
+  CORDON_ASSIGN(captured.outcome, wait_with_output(*process, sinks));
   return captured;
 }
 

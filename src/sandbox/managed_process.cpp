@@ -56,6 +56,7 @@ class Management::Managed final : public Process {
   Result<> resize(TerminalSize size) override { return process->resize(size); }
   RawHandle terminal_input() const override { return process->terminal_input(); }
   RawHandle terminal_output() const override { return process->terminal_output(); }
+  RawHandle events() const override { return process->events(); }
 
   std::unique_ptr<Process> process;
   LaunchLog log;

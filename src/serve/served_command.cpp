@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "cordon/cordon.h"
-#include "process/output_thread.h"
+#include "process/output.h"
 
 namespace cordon::serve {
 namespace {
@@ -11,7 +11,6 @@ namespace {
 using namespace protocol;
 
 constexpr size_t max_waiting_input = size_t{64} << 20;
-constexpr size_t read_size = size_t{64} << 10;
 
 }  // namespace
 
@@ -55,15 +54,14 @@ Result<Outcome> ServedCommand::run_to_end(Command command) {
       self->pass_input(pipe ? pipe.get() : terminal);
     }).detach();
   }
-  OutputThread out;
-  OutputThread err;
-  CORDON_TRY(out.start(request_.terminal ? process->terminal_output() : pipes[1].read_end.get(),
-                       [this](OutputReader& reader) { pass_output(reader, Output::From::out); }));
-  if (!request_.terminal) {
-    CORDON_TRY(err.start(pipes[2].read_end.get(),
-                         [this](OutputReader& reader) { pass_output(reader, Output::From::err); }));
-  }
-  return process->wait();
+  const auto sink = [this](RawHandle handle, Output::From from) {
+    return OutputSink{handle, [this, from](std::string_view piece) { pass_output(piece, from); }};
+  };
+  if (request_.terminal)
+    return wait_with_output(*process,
+                            std::array{sink(process->terminal_output(), Output::From::out)});
+  return wait_with_output(*process, std::array{sink(pipes[1].read_end.get(), Output::From::out),
+                                               sink(pipes[2].read_end.get(), Output::From::err)});
 }
 
 // The client may have said more while the command was starting.
@@ -124,20 +122,17 @@ void ServedCommand::pass_input(RawHandle to) {
   }
 }
 
-void ServedCommand::pass_output(OutputReader& reader, Output::From from) {
+void ServedCommand::pass_output(std::string_view rest, Output::From from) {
   const std::uint64_t window = request_.output_window.value_or(UINT64_MAX);
-  const auto buffer = std::make_unique_for_overwrite<char[]>(read_size);
-  while (const size_t size = reader.read({buffer.get(), read_size}).value_or(0)) {
-    for (std::string_view rest(buffer.get(), size); !rest.empty();) {
-      std::unique_lock lock(mutex_);
-      changed_.wait(lock, [&] { return ending_ || unacknowledged_ < window; });
-      if (ending_) break;
-      const std::string_view part = rest.substr(0, window - unacknowledged_);
-      unacknowledged_ += part.size();
-      lock.unlock();
-      send_(Output{std::string(part), from});
-      rest.remove_prefix(part.size());
-    }
+  while (!rest.empty()) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return ending_ || unacknowledged_ < window; });
+    if (ending_) return;
+    const std::string_view part = rest.substr(0, window - unacknowledged_);
+    unacknowledged_ += part.size();
+    lock.unlock();
+    send_(Output{std::string(part), from});
+    rest.remove_prefix(part.size());
   }
 }
 

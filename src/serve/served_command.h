@@ -28,7 +28,7 @@ class ServedCommand : public std::enable_shared_from_this<ServedCommand> {
   Result<Outcome> run_to_end(Command command);
   void attach(const std::shared_ptr<Process>& process);
   void pass_input(RawHandle to);
-  void pass_output(OutputReader& reader, protocol::Output::From from);
+  void pass_output(std::string_view rest, protocol::Output::From from);
 
   const protocol::ServeRequest request_;
   const Send send_;

@@ -126,9 +126,9 @@ Result<const MountTable*> PosixFileView::mount_table() {
   if (!mount_table_) {
     CORDON_ASSIGN(const Path file, Path::parse("/proc/self/mountinfo", PathStyle::posix));
     CORDON_ASSIGN(const std::string text, read(file, 256 << 20));
-    mount_table_.emplace(text);
+    mount_table_ = MountTable::shared(text);
   }
-  return &*mount_table_;
+  return mount_table_.get();
 }
 
 Result<std::vector<Path>> PosixFileView::aliases(const Path& path) {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <optional>
+#include <memory>
 #include <set>
 #include <unordered_map>
 
@@ -30,7 +30,7 @@ class PosixFileView final : public FileView {
   std::unordered_map<std::string, FileInfo> seen_;
   std::set<std::string, std::less<>> plain_folders_;  // They exist, with no link on the way.
   uid_t user_ = ::geteuid();
-  std::optional<MountTable> mount_table_;
+  std::shared_ptr<const MountTable> mount_table_;
 };
 
 }  // namespace cordon

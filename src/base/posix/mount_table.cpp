@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <mutex>
 
 #include "base/text.h"
 
@@ -50,6 +51,23 @@ MountTable::MountTable(std::string_view mountinfo) {
     by_device_.emplace(top->device, mounts_.size());
     mounts_.push_back(std::move(*top));
   }
+}
+
+std::shared_ptr<const MountTable> MountTable::shared(const std::string& mountinfo) {
+  struct Last {
+    std::mutex mutex;
+    std::string text;
+    std::shared_ptr<const MountTable> table;
+  };
+  static Last& last =
+      *new Last;  // Never destroyed, since launches may go on while a program exits.
+  const std::scoped_lock lock(last.mutex);
+  if (!last.table || last.text != mountinfo) {
+    last.table = nullptr;
+    last.text = mountinfo;
+    last.table = std::make_shared<const MountTable>(mountinfo);
+  }
+  return last.table;
 }
 
 const MountTable::Mount* MountTable::find(const Path& path) const {

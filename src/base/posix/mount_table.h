@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,8 @@ class MountTable {
   };
 
   explicit MountTable(std::string_view mountinfo);
+  // Parses only a text that differs from the one before.
+  static std::shared_ptr<const MountTable> shared(const std::string& mountinfo);
 
   const std::vector<Mount>& mounts() const { return mounts_; }
   // The mount that holds a resolved path; null in a chroot that lists none.
