@@ -72,14 +72,14 @@ class Protector {
   Protector(RuleBuilder& rules, const Policy& policy, FileView& files, const Host& host)
       : rules_(rules), policy_(policy), files_(files), host_(host) {}
 
-  Result<> protect(const Repository& repository) {
+  // `main_is_open` says that commits are allowed in the main worktree.
+  Result<> protect(const Repository& repository, bool main_is_open) {
     const auto& [top, own, common] = repository;
     tops_ = {top};
     CORDON_TRY(protect_shared(common));
     CORDON_TRY(protect_state(common));
-    if (own != common) {
-      CORDON_TRY(protect_state(own));
-      // They are the main worktree's.
+    if (own != common) CORDON_TRY(protect_state(own));
+    if (!main_is_open) {
       for (const char* name : {"HEAD", "index"}) CORDON_TRY(if_present(common.child(name)));
     }
     if (common.name() == ".git") tops_.insert(common.parent());
@@ -326,8 +326,12 @@ Result<std::vector<Repository>> open_repositories(RuleBuilder& rules, Policy& po
 
 Result<> protect_repositories(const std::vector<Repository>& repositories, RuleBuilder& rules,
                               const Policy& policy, FileView& files, const Host& host) {
-  for (const Repository& repository : repositories)
-    CORDON_TRY(Protector(rules, policy, files, host).protect(repository));
+  std::set<Path> opened;
+  for (const Repository& repository : repositories) opened.insert(repository.own);
+  for (const Repository& repository : repositories) {
+    Protector protector(rules, policy, files, host);
+    CORDON_TRY(protector.protect(repository, opened.contains(repository.common)));
+  }
   return {};
 }
 

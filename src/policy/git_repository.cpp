@@ -45,8 +45,11 @@ std::string pattern_for(std::string_view below_top) {
   return line + '\n';
 }
 
-bool hides_from_git(const Rule& rule) {
-  return rule.access == Access::deny && rule.role != Role::replaced;
+bool hides_from_git(const Rule& rule, const Policy& policy) {
+  if (rule.access == Access::deny) return rule.role != Role::replaced;
+  // One in the working tree would be committed.
+  return policy.stand_ins.contains(rule.path) &&
+         policy.decide_above(rule.path).role != Role::protected_name;
 }
 
 }  // namespace
@@ -105,7 +108,7 @@ std::map<Path, std::string> excludes_for_denied_paths(const Policy& policy, File
     for (auto at = policy.rules.upper_bound(workspace);
          at != policy.rules.end() && workspace.contains(at->first) && denied.size() < most_excludes;
          ++at) {
-      if (hides_from_git(at->second)) denied.push_back(&at->first);
+      if (hides_from_git(at->second, policy)) denied.push_back(&at->first);
     }
     if (denied.empty()) continue;
     const auto repository = find_repository(workspace, files).value_or(std::nullopt);

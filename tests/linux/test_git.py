@@ -75,6 +75,15 @@ def test_add_commit_branch_and_stash(repo, layout):
     assert outside(repo, "git diff --name-only --relative HEAD~2", cwd).split() == ["loose", "new"]
 
 
+def test_a_repository_with_its_worktree_and_its_submodule_as_workspaces(repo):
+    outside(repo, LAYOUTS["submodule"][0] + "; git worktree add -q @out/w")
+    places = [repo.ws, repo.ws / "lib/s", repo.out / "w"]
+    flags = [word for place in places for word in ("--workspace", place)]
+    for place in places:
+        assert repo.works("git commit --allow-empty -qm x", COMMIT, *flags, cwd=place)
+        assert not repo.works("touch $(git rev-parse --git-path config)", COMMIT, *flags, cwd=place)
+
+
 def test_the_profile_key_is_inherited_and_can_be_taken_back(repo):
     repo.configure('[permissions.a]\nextends = ":workspace"\nallow_commit = true\n'
                    '[permissions.b]\nextends = "a"\n'
@@ -144,7 +153,8 @@ def test_what_the_config_names_cannot_be_changed(repo):
     outside(repo, "git config include.path ../team/config;"
             "git config 'includeIf.onbranch:a]\"b.path' @ws/on-branch")
     assert outside(repo, "git config core.hooksPath") == "team/hooks\n"
-    assert repo.works("git commit --allow-empty -qm x", COMMIT)
+    assert repo.works("git add . && git commit -qm x", COMMIT)
+    assert outside(repo, "git status --short") == ""
     assert_protected(repo, ["tools/check", "team/hooks", "global-hooks", "team/deeper", "on-branch",
                             "team/config", "dotfiles/git"])
 
