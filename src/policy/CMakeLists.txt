@@ -1,5 +1,7 @@
 target_sources(cordon_core PRIVATE
   binder.cpp
+  caches.cpp
+  cargo_home.cpp
   commits.cpp
   config.cpp
   defaults.cpp

@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "policy/binder.h"
+#include "policy/caches.h"
 #include "policy/commits.h"
 #include "policy/config.h"
 #include "policy/defaults.h"
@@ -206,15 +207,18 @@ Result<> protect_own_files(RuleBuilder& rules, const Host& host, const Path& cor
 }
 
 // Points the temp variables at the workspace's own folder, unless a rule opens the shared one.
-Result<> provide_temp(bool inherits, RuleBuilder& rules, const Profile& profile, const Host& host,
-                      FileView& files, Policy& policy) {
-  std::string folder = policy.temp.text();
+// Returns the workspace's own, as the command sees it.
+Result<Path> provide_temp(bool inherits, RuleBuilder& rules, const Profile& profile,
+                          const Host& host, FileView& files, Policy& policy) {
+  Path own = policy.temp;
+  std::string folder = own.text();
   bool needs_rule = true;
   if (files.style() == PathStyle::posix) {
     CORDON_ASSIGN(const Resolved slash_tmp, files.resolve(*Path::parse("/tmp", PathStyle::posix)));
     const Rule& rule = policy.decide(slash_tmp.path);
-    needs_rule = rule.role != Role::replaced && rule.access != Access::write;
-    if (!needs_rule) folder = "/tmp";
+    needs_rule = rule.role != Role::replaced;
+    if (!needs_rule) own = slash_tmp.path;
+    if (!needs_rule || rule.access == Access::write) folder = "/tmp";
   }
   if (needs_rule) {
     rules.put({policy.temp, Access::write, Role::temp, FileKind::folder,
@@ -236,7 +240,7 @@ Result<> provide_temp(bool inherits, RuleBuilder& rules, const Profile& profile,
     }
     policy.environment.set(name, folder);
   }
-  return {};
+  return own;
 }
 
 }  // namespace
@@ -308,8 +312,12 @@ Result<Policy> resolve_policy(const PolicyRequest& request, const Host& host, Fi
   CORDON_TRY(protect_names(rules, policy, files));
   CORDON_TRY(protect_repositories(repositories, rules, policy, files, host));
   CORDON_TRY(rules.cover_aliases());
-  CORDON_TRY(
-      provide_temp(request.inherit_environment, rules, sources.profile, host, files, policy));
+  CORDON_ASSIGN(const Path temp, provide_temp(request.inherit_environment, rules, sources.profile,
+                                              host, files, policy));
+  const auto may_set = [&](std::string_view name) {
+    return is_left_open(name, sources.config.variables, request.environment);
+  };
+  if (request.inherit_environment) provide_caches(temp, may_set, files, policy);
   CORDON_TRY(rules.finish());
   CORDON_TRY(check_sockets(policy));
   return policy;

@@ -86,4 +86,16 @@ Result<Environment> choose_variables(const Environment& caller, const VariableRu
   return chosen;
 }
 
+bool is_left_open(std::string_view name, const VariableRules& rules,
+                  std::span<const std::string> flags) {
+  const auto names_it = [&](std::string_view text) {
+    const std::string_view other = text.substr(0, text.find('='));
+    return other.size() == name.size() && fold_case(other) == fold_case(name);
+  };
+  return rules.inherit != VariableRules::Inherit::none && rules.include_only.empty() &&
+         std::ranges::none_of(flags, names_it) &&
+         std::ranges::none_of(rules.set, names_it, &Variable::name) &&
+         (rules.exclude.empty() || !matches_any(folded(rules.exclude), fold_case(name)));
+}
+
 }  // namespace cordon

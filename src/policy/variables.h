@@ -26,4 +26,9 @@ bool looks_secret(std::string_view text);
 Result<Environment> choose_variables(const Environment& caller, const VariableRules& rules,
                                      std::span<const std::string> flags, PathStyle style);
 
+// Whether cordon may give the variable a value of its own: no flag names it, and the rules do not
+// set it, exclude it, or list all that the command gets.
+bool is_left_open(std::string_view name, const VariableRules& rules,
+                  std::span<const std::string> flags);
+
 }  // namespace cordon

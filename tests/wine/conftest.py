@@ -132,3 +132,11 @@ def windows_python():
     if not path:
         pytest.skip("CORDON_WINDOWS_PYTHON does not name a Windows python.exe")
     return windows_path(path)
+
+
+@pytest.fixture(scope="session")
+def windows_node(windows_python):
+    path = pathlib.Path(os.environ["CORDON_WINDOWS_PYTHON"]).with_name("node.exe")
+    if not path.exists():
+        pytest.skip("there is no node.exe beside CORDON_WINDOWS_PYTHON")
+    return windows_path(path)
