@@ -82,7 +82,7 @@ class Cordon:
         await self._process.wait()
 
     async def spawn(self, *command: str, **request: Any) -> Command:
-        """`request` has the fields of docs/serve.md, such as cwd, deny and stdin_open."""
+        """`request` has the fields of docs/serve.md, such as cwd, deny and allow_commit."""
         if self._reader.done():
             raise CordonError("cordon serve has ended")
         number = next(self._numbers)
@@ -116,6 +116,8 @@ async def main(arguments: list[str]) -> int:
         async for stream, data in command:
             (sys.stdout if stream == "stdout" else sys.stderr).buffer.write(data)
         assert command.exit
+        if hint := command.exit.get("hint"):
+            print("hint:", hint["text"], file=sys.stderr)
         return int(command.exit["exit_code"]) if command.exit["ending"] == "exited" else 1
 
 

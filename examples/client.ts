@@ -14,6 +14,7 @@ export interface Request {
   read?: string[];
   write?: string[];
   deny?: string[];
+  allow_commit?: boolean;
   network?: "off" | "on";
   allow_domains?: string[];
   allow_ports?: number[];
@@ -34,6 +35,7 @@ export interface Exit {
   exit_code: number;
   problem: string;
   blocked: { host: string; reason: string; remedy: string }[];
+  hint?: { cause: string; subject: string; text: string };
 }
 
 type Stream = "stdout" | "stderr";
@@ -169,6 +171,7 @@ async function main(command: string[]): Promise<void> {
   try {
     const running = await cordon.spawn({ command, deny: ["**/*.env"], timeout_ms: 30_000 });
     for await (const [stream, data] of running) process[stream].write(data);
+    if (running.exit?.hint) console.error(`hint: ${running.exit.hint.text}`);
     process.exitCode = running.exit?.ending === "exited" ? running.exit.exit_code : 1;
   } finally {
     await cordon.close();

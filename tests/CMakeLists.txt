@@ -17,6 +17,7 @@ target_compile_options(cordon_test_options INTERFACE ${cordon_unoptimised})
 
 add_executable(unit_tests
   $<$<BOOL:${WIN32}>:unit/file_lock_test.cpp>
+  unit/hint_test.cpp
   unit/path_test.cpp
   unit/windows_launch_test.cpp)
 target_link_libraries(unit_tests PRIVATE cordon_test_options)

@@ -58,11 +58,20 @@ inline const char* name_of(Ending ending) {
                     "over a limit"}[static_cast<size_t>(ending)];
 }
 
+// The likely cause of a failure, where that is the sandbox. docs/processes.md lists the causes.
+struct Hint {
+  std::string cause;    // A name that stays the same from release to release.
+  std::string subject;  // The path, or else a word.
+  std::string text;     // One printable line, with the rule and the way out.
+};
+
 struct Outcome {
   Ending ending = Ending::exited;
   int code = 0;         // The exit status or the signal's number; over a limit, as a shell has it.
   std::string problem;  // Which limit, or what went wrong in ending the tree.
   std::vector<BlockedHost> blocked;  // The first that the managed proxy turned away.
+  // `Sandbox::capture` draws it from the output too; `Process::wait` from the arguments alone.
+  std::optional<Hint> hint;
 };
 
 // Job control, which only Linux has.
@@ -89,6 +98,11 @@ class Process {
   virtual RawHandle terminal_output() const = 0;
   // Linux: for an event loop. Readable once `wait` has an ending or a job event to report.
   virtual RawHandle events() const { return no_handle; }
+  // A better `Outcome::hint`, for a caller that has read the command's output. The last few
+  // kilobytes are enough, with stderr's last.
+  virtual std::optional<Hint> hint(const Outcome& outcome, std::string_view /*output*/) const {
+    return outcome.hint;
+  }
 };
 
 }  // namespace cordon

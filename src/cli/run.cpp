@@ -27,7 +27,10 @@ Result<int> run(const Options& options) {
                   .skip_enforcement_check = options.skip_enforcement_check};
   CORDON_ASSIGN(const Outcome outcome, run_attached(Sandbox(options.policy, Sandbox::Launches::one),
                                                     std::move(command), options.tty));
-  if (is_terminal(standard_handle(2))) list_blocked(outcome.blocked);
+  if ((outcome.hint || !outcome.blocked.empty()) && is_terminal(standard_handle(2))) {
+    list_blocked(outcome.blocked);
+    if (outcome.hint) say("hint: " + outcome.hint->text);
+  }
   switch (outcome.ending) {
     case Ending::exited:
       if (!outcome.problem.empty()) say(outcome.problem);

@@ -73,6 +73,7 @@ void list_request_fields(ServeRequest& self, const Field& field) {
   optional("read", policy.read);
   optional("write", policy.write);
   optional("deny", policy.deny);
+  optional("allow_commit", policy.allow_commit);
   field("network", policy.network);
   optional("allow_domains", policy.allowed_domains);
   optional("allow_ports", policy.allowed_ports);
@@ -107,6 +108,10 @@ void list_fields(T& self, const Field& field) {
     field("host", self.host);
     field("reason", self.reason);
     field("remedy", self.remedy);
+  } else if constexpr (std::same_as<T, Hint>) {
+    field("cause", self.cause);
+    field("subject", self.subject);
+    field("text", self.text);
   } else if constexpr (std::same_as<T, PreparedLaunch>) {
     field("image", self.invocation.command_line.image);
     field("command_line", self.invocation.command_line.text);
@@ -146,6 +151,7 @@ void list_fields(T& self, const Field& field) {
     field("problem", self.outcome.problem);
     Defaulted<std::vector<BlockedHost>> blocked{self.outcome.blocked};
     field("blocked", blocked);
+    field("hint", self.outcome.hint);
   } else if constexpr (std::same_as<T, Fault>) {
     field("stage", self.stage);
     field("message", self.error.message);
@@ -362,6 +368,9 @@ std::string encode(const Message& message) {
   json["id"] = message.id;
   json["type"] = name_of(body);
   json["payload"] = std::visit([](auto& payload) { return store(payload); }, body);
+  // A runner has none to give, and a client of an earlier release would refuse the field.
+  if (const auto* exit = std::get_if<Exit>(&body); exit && !exit->outcome.hint)
+    json["payload"].erase("hint");
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

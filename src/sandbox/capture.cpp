@@ -3,7 +3,7 @@
 
 #include "base/result.h"
 #include "cordon/cordon.h"
-#include "process/output.h"
+#include "sandbox/hint_wait.h"
 
 namespace cordon {
 namespace {
@@ -53,7 +53,7 @@ Result<Captured> Sandbox::capture(Command command, CaptureOptions options) const
                 captured.out),
       collector(err.read_end.get(), options.limit, captured.err)};
   const std::stop_callback on_cancel(options.cancel, [&] { process->cancel(); });
-  CORDON_ASSIGN(captured.outcome, wait_with_output(*process, sinks));
+  CORDON_ASSIGN(captured.outcome, wait_with_hint(*process, sinks));
   return captured;
 }
 

@@ -45,6 +45,7 @@ class Management::Managed final : public Process {
       outcome->problem =
           "a connection was reset, since its other end did not take the last of what was sent";
     }
+    if (outcome) outcome->hint = Managed::hint(*outcome, {});
     const std::scoped_lock lock(mutex_);
     if (outcome) outcome->blocked = blocked_;
     if (!std::exchange(ended_, true)) log.ended(outcome);
@@ -58,6 +59,12 @@ class Management::Managed final : public Process {
   RawHandle terminal_output() const override { return process->terminal_output(); }
   RawHandle events() const override { return process->events(); }
 
+  std::optional<Hint> hint(const Outcome& outcome, std::string_view output) const override {
+    if (!launch || !has_failed(outcome)) return std::nullopt;
+    return find_hint(*launch, outcome, output, *host_file_view());
+  }
+
+  std::optional<Launched> launch;
   std::unique_ptr<Process> process;
   LaunchLog log;
   std::optional<proxy::Proxy> proxy;
@@ -84,6 +91,8 @@ proxy::Proxy* Management::proxy() const {
   auto& proxy = managed_->proxy;
   return proxy ? &*proxy : nullptr;
 }
+
+void Management::remember(Launched launch) { managed_->launch = std::move(launch); }
 
 std::unique_ptr<Process> Management::attach(std::unique_ptr<Process> process, LaunchLog log) && {
   managed_->process = std::move(process);

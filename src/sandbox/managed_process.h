@@ -6,11 +6,12 @@
 #include "cordon/process.h"
 #include "policy/policy.h"
 #include "proxy/proxy.h"
+#include "sandbox/hint.h"
 #include "state/log.h"
 
 namespace cordon {
 
-// What every backend's launch has beside its process: the log, and the proxy if it needs one.
+// What every backend's launch has beside its process: the log, hints, and the proxy if needed.
 class Management {
  public:
   explicit Management(const Policy& policy);
@@ -18,6 +19,9 @@ class Management {
 
   // For the backend to give its listeners to. Null if nothing passes in or out of the sandbox.
   proxy::Proxy* proxy() const;
+
+  // What a hint is drawn from, should the command fail. Comes before `attach`.
+  void remember(Launched launch);
 
   // `process`, with the proxy serving for as long as it exists, and its end written to `log`.
   std::unique_ptr<Process> attach(std::unique_ptr<Process> process, LaunchLog log) &&;

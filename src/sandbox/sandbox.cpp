@@ -164,9 +164,10 @@ Result<std::unique_ptr<Process>> spawn_once(const PolicyRequest& request, Comman
   CORDON_ASSIGN(auto process,
                 launch.finish(snapshot.policy, posix_view(snapshot), management.proxy()));
 #endif
-  return std::move(management)
-      .attach(std::move(process), LaunchLog(snapshot.policy, snapshot.callers_variables,
-                                            choice.backend, command.arguments, *snapshot.files));
+  LaunchLog log(snapshot.policy, snapshot.callers_variables, choice.backend, command.arguments,
+                *snapshot.files);
+  management.remember({std::move(snapshot.policy), choice.backend, command.arguments});
+  return std::move(management).attach(std::move(process), std::move(log));
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "cordon/cordon.h"
-#include "process/output.h"
+#include "sandbox/hint_wait.h"
 
 namespace cordon::serve {
 namespace {
@@ -58,10 +58,10 @@ Result<Outcome> ServedCommand::run_to_end(Command command) {
     return OutputSink{handle, [this, from](std::string_view piece) { pass_output(piece, from); }};
   };
   if (request_.terminal)
-    return wait_with_output(*process,
-                            std::array{sink(process->terminal_output(), Output::From::out)});
-  return wait_with_output(*process, std::array{sink(pipes[1].read_end.get(), Output::From::out),
-                                               sink(pipes[2].read_end.get(), Output::From::err)});
+    return wait_with_hint(*process,
+                          std::array{sink(process->terminal_output(), Output::From::out)});
+  return wait_with_hint(*process, std::array{sink(pipes[1].read_end.get(), Output::From::out),
+                                             sink(pipes[2].read_end.get(), Output::From::err)});
 }
 
 // The client may have said more while the command was starting.

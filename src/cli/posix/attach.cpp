@@ -111,8 +111,9 @@ Console request_terminal(const std::array<bool, 3>& is_terminal, TerminalRequest
   return {keyboard, screen};
 }
 
-Result<Outcome> wait_on_terminal(Process& process, Console console, bool on_demand) {
-  TerminalRelay relay(process, console.keyboard, console.screen, interrupt_typed);
+Result<Outcome> wait_on_terminal(Process& process, Console console, bool on_demand,
+                                 OutputTail& shown) {
+  TerminalRelay relay(process, console.keyboard, console.screen, interrupt_typed, shown);
   CORDON_TRY(relay.start(!on_demand));
   return process.wait([&](JobEvent event) {
     if (event == JobEvent::needs_keyboard) {
@@ -140,8 +141,11 @@ Result<Outcome> run_attached(const Sandbox& sandbox, Command command, bool force
   Process& process = *owned;
   const SignalForwarding forwarding(process);
   skip_teardown_where_safe(owned);
-  auto outcome = command.terminal ? wait_on_terminal(process, console, command.terminal->on_demand)
-                                  : wait_plain(process);
+  OutputTail shown;
+  auto outcome = command.terminal
+                     ? wait_on_terminal(process, console, command.terminal->on_demand, shown)
+                     : wait_plain(process);
+  if (outcome && command.terminal) outcome->hint = process.hint(*outcome, shown.text());
   // A script that runs cordon stops at Ctrl-C only if the signal reaches it and kills its child.
   if (interrupt_typed && outcome && outcome->ending == Ending::signalled &&
       outcome->code == SIGINT) {

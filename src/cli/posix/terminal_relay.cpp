@@ -58,6 +58,7 @@ void TerminalRelay::relay_screen() {
   std::array<char, 1 << 14> buffer;
   bool connected = true;
   while (const size_t size = reader_->read(buffer).value_or(0)) {
+    shown_.add({buffer.data(), size});
     if (!connected || write_all(screen_, {buffer.data(), size})) continue;
     connected = false;
     static_cast<void>(process_.signal(SIGHUP));

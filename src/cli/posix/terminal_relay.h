@@ -11,6 +11,7 @@
 #include "base/result.h"
 #include "cordon/process.h"
 #include "cordon/streams.h"
+#include "process/output_tail.h"
 
 namespace cordon::cli {
 
@@ -19,11 +20,14 @@ namespace cordon::cli {
 class TerminalRelay {
  public:
   // `keyboard` and `screen` need not be terminals.
-  TerminalRelay(Process& process, int keyboard, int screen, std::atomic<bool>& interrupt_typed)
+  // `shown` is whole once this object is gone.
+  TerminalRelay(Process& process, int keyboard, int screen, std::atomic<bool>& interrupt_typed,
+                OutputTail& shown)
       : process_(process),
         keyboard_(keyboard),
         screen_(screen),
-        interrupt_typed_(interrupt_typed) {}
+        interrupt_typed_(interrupt_typed),
+        shown_(shown) {}
   TerminalRelay(const TerminalRelay&) = delete;
   // Shows what the command left on its screen, and restores the caller's terminal.
   ~TerminalRelay();
@@ -46,6 +50,7 @@ class TerminalRelay {
   int keyboard_;
   int screen_;
   std::atomic<bool>& interrupt_typed_;
+  OutputTail& shown_;
   std::unique_ptr<OutputReader> reader_;
   Pipe stop_;
   std::mutex modes_mutex_;

@@ -10,6 +10,7 @@
 #include "base/result.h"
 #include "cli/win32/console.h"
 #include "cordon/streams.h"
+#include "process/output_tail.h"
 
 namespace cordon::cli {
 namespace {
@@ -77,10 +78,11 @@ void relay_stdin(const Handle& keyboard) {
       write_all(keyboard.get(), last == '\r' || last == '\n' ? "\x1a\r" : "\r\x1a\r"));
 }
 
-void relay_screen(OutputReader& reader, Console* console, Process& process) {
+void relay_screen(OutputReader& reader, Console* console, Process& process, OutputTail& shown) {
   std::array<char, 1 << 14> buffer{};
   while (const size_t size = reader.read(buffer).value_or(0)) {
     const std::string_view bytes(buffer.data(), size);
+    shown.add(bytes);
     if (!(console ? console->show(bytes) : write_all(standard_handle(1), bytes))) process.cancel();
   }
 }
@@ -102,10 +104,13 @@ Result<Outcome> relay_until_end(Process& process, Console* console, TerminalSize
     }
     std::thread(relay_stdin, Handle(keyboard)).detach();
   }
-  const std::jthread screen([&] { relay_screen(*reader, console, process); });
+  OutputTail shown;
+  std::jthread screen([&] { relay_screen(*reader, console, process, shown); });
   Result<Outcome> outcome = process.wait({});
   ::SetEvent(stop.get());
   reader->finish();
+  screen.join();
+  if (outcome) outcome->hint = process.hint(*outcome, shown.text());
   return outcome;
 }
 
