@@ -13,6 +13,11 @@ const std::string* Environment::find(std::string_view name) const {
 }
 
 void Environment::set(std::string_view name, std::string_view value) {
+  if (variables_.empty()) {
+    constexpr size_t usual_count = 100;
+    variables_.reserve(usual_count);
+    index_.reserve(usual_count);
+  }
   const auto [at, added] = index_.try_emplace(key(name), variables_.size());
   if (added) {
     variables_.push_back({std::string(name), std::string(value)});

@@ -108,19 +108,19 @@ bool Path::contains(const Path& other) const {
          (inner.size() == outer.size() || is_root() || inner[outer.size()] == separator());
 }
 
-std::strong_ordering operator<=>(const Path& a, const Path& b) {
-  const std::string_view left = a.key();
-  const std::string_view right = b.key();
+std::strong_ordering operator<=>(const Path& path, Path::Key key) {
+  const std::string_view left = path.key();
+  const std::string_view right = key.text;
   const size_t shorter = std::min(left.size(), right.size());
   size_t same = 0;
   // Neighbours in a sorted list share most of their length.
   while (same + 8 <= shorter && std::memcmp(&left[same], &right[same], 8) == 0) same += 8;
   while (same < shorter && left[same] == right[same]) ++same;
   if (same == shorter) return left.size() <=> right.size();
-  const auto rank = [](const Path& path, char c) {
-    return c == path.separator() ? -1 : static_cast<unsigned char>(c);
+  const auto rank = [separator = path.separator()](char c) {
+    return c == separator ? -1 : static_cast<unsigned char>(c);
   };
-  return rank(a, left[same]) <=> rank(b, right[same]);
+  return rank(left[same]) <=> rank(right[same]);
 }
 
 }  // namespace cordon

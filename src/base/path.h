@@ -56,7 +56,15 @@ class Path {
   bool contains(const Path& other) const;
 
   friend bool operator==(const Path& a, const Path& b) { return a.key() == b.key(); }
-  friend std::strong_ordering operator<=>(const Path& a, const Path& b);
+  friend std::strong_ordering operator<=>(const Path& a, const Path& b) {
+    return a <=> Key{b.key()};
+  }
+
+  // A key or the start of one, to search sorted paths by.
+  struct Key {
+    std::string_view text;
+  };
+  friend std::strong_ordering operator<=>(const Path& path, Key key);
 
  private:
   Path(std::string text, size_t root_size, PathStyle style);

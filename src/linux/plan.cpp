@@ -108,9 +108,7 @@ class Planner {
       mount.kind = device ? Mount::Kind::device : Mount::Kind::write;
     } else if (folder && narrows_writable && is_in_gits_way(rule, above)) {
       mount.kind = Mount::Kind::hide;
-      mount.source = "ignored";
-      add_node({Node::Kind::folder, "ignored", 0555});
-      add_node({Node::Kind::file, "ignored/.gitignore", 0444, "*\n"});
+      mount.source = ignored_folder;
     }
     if (rule.access < above.access) {
       const MountTable::Mount* holder = table_.find(rule.path);
@@ -217,7 +215,10 @@ class Planner {
   }
 
   Result<> pin_ancestors(const Path& path, bool make_missing) {
-    for (Path at = path.parent(); !at.is_root() && !pins_.contains(at); at = at.parent()) {
+    Path at = path.parent();
+    // Rules come in order, and dozens share a folder.
+    if (std::pair next(at, make_missing); std::exchange(last_pinned_, next) == next) return {};
+    for (; !at.is_root() && !pins_.contains(at); at = at.parent()) {
       if (!in_writable_folder(at)) continue;
       CORDON_ASSIGN(const FileInfo found, files_.info(at));
       if (found.kind == FileKind::missing ? !make_missing : found.kind != FileKind::folder)
@@ -234,6 +235,7 @@ class Planner {
   Plan plan_;
   Path temp_;
   std::map<Path, Mount> mounts_;
+  std::pair<Path, bool> last_pinned_;
   std::map<Path, bool> pins_;
   std::map<Path, bool> guarded_;
   std::set<std::string> node_names_;

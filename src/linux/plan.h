@@ -86,6 +86,8 @@ struct Plan {
 // The scratch entries that hide a path with nothing open below it.
 inline constexpr const char* empty_folder = "empty";
 inline constexpr const char* empty_file = "nothing";
+// It holds only a `.gitignore` that ignores everything.
+inline constexpr const char* ignored_folder = "ignored";
 
 Result<Plan> make_plan(const Policy& policy, FileView& files, const MountTable& mounts);
 

@@ -76,6 +76,7 @@ Result<std::vector<Credential>> find_credentials(RuleBuilder& rules, FileView& f
     homes.push_back(host.account_home);
   const bool windows = files.style() == PathStyle::windows;
   std::vector<Credential> found;
+  found.reserve(64 * homes.size());
   for (const Path& home : homes) {
     for (const auto list :
          {credentials_everywhere, windows ? credentials_on_windows : credentials_on_linux}) {

@@ -3,23 +3,34 @@
 #include <algorithm>
 
 namespace cordon {
+namespace {
+
+// Keeps the separator, and so sorts directly after that folder.
+std::string_view without_last_name(std::string_view key, const Path& path) {
+  return key.substr(0, key.rfind(separators(path.style()).front()) + 1);
+}
+
+// Of the rules that sort no later than `bound`, which is a start of the path's key. A rule that
+// contains the path sorts before it, and contains whatever sorts in between.
+const Rule& deepest_rule(const Policy& policy, const Path& path, std::string_view bound) {
+  while (!bound.empty()) {
+    const auto after = policy.rules.upper_bound(Path::Key{bound});
+    if (after == policy.rules.begin()) break;
+    const auto& [before, rule] = *std::prev(after);
+    if (before.contains(path)) return rule;
+    const auto differs = std::ranges::mismatch(bound, before.key()).in1;
+    bound = without_last_name({bound.begin(), differs}, path);
+  }
+  return policy.everything;
+}
+
+}  // namespace
 
 StateFolders StateFolders::at(const Path& root) {
   return {root, root.child("secrets"), root.child("temp"), root.child("logs")};
 }
 
-const Rule& Policy::decide(const Path& path) const {
-  // A rule that contains the path sorts before it, and contains whatever sorts in between.
-  Path ancestor;
-  for (const Path* at = &path; !at->empty(); at = &ancestor) {
-    const auto after = rules.upper_bound(*at);
-    if (after == rules.begin()) break;
-    const auto& [before, rule] = *std::prev(after);
-    if (before.contains(*at)) return rule;
-    ancestor = at->common_ancestor(before);
-  }
-  return everything;
-}
+const Rule& Policy::decide(const Path& path) const { return deepest_rule(*this, path, path.key()); }
 
 const Rule& Policy::decide(const Resolved& target) const {
   for (const Path& link : target.links) {
@@ -31,7 +42,8 @@ const Rule& Policy::decide(const Resolved& target) const {
 }
 
 const Rule& Policy::decide_above(const Path& path) const {
-  return path.is_root() ? everything : decide(path.parent());
+  return path.is_root() ? everything
+                        : deepest_rule(*this, path, without_last_name(path.key(), path));
 }
 
 }  // namespace cordon

@@ -67,7 +67,7 @@ struct Policy {
   Rule everything;  // `:root`, on every volume. Its path is empty and its access is never write.
   // One rule a path. A write rule's path exists, save the temp folder's on a first launch. Any
   // other rule's path may be missing, and then must not be created.
-  std::map<Path, Rule> rules;
+  std::map<Path, Rule, std::less<>> rules;
   // Links on the way to a rule, folders that such a link passes through, and files that stand where
   // a missing rule's folder would be. Replacing one would change what the rule means at the next
   // launch.

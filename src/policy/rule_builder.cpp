@@ -139,8 +139,8 @@ void RuleBuilder::put(Rule rule) {
     policy_.everything = std::move(rule);
     return;
   }
-  const Path path = rule.path;
-  policy_.rules.insert_or_assign(path, std::move(rule));
+  Path path = rule.path;
+  policy_.rules.insert_or_assign(std::move(path), std::move(rule));
 }
 
 Result<> RuleBuilder::cover_aliases() {

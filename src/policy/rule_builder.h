@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <set>
 #include <string>
@@ -75,7 +76,7 @@ class RuleBuilder {
     std::string origin;
     bool sealed;
   };
-  std::vector<Restriction> restrictions_;
+  std::deque<Restriction> restrictions_;
 };
 
 }  // namespace cordon

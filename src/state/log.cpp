@@ -76,10 +76,13 @@ LaunchLog::LaunchLog(const Policy& policy, const Environment& callers_variables,
   }
   launch_ = digest_name(fmt::format("{} {}", time, static_cast<const void*>(&time))).substr(0, 12);
 
+  size_t longest = 0;
+  for (const std::string& argument : arguments) longest = std::max(longest, argument.size());
   std::vector<std::string_view> secrets;
   for (const Environment* environment : {&callers_variables, &policy.environment}) {
     for (const auto& [name, value] : environment->variables()) {
-      if (value.size() >= shortest_secret && looks_secret(name)) secrets.emplace_back(value);
+      if (value.size() >= shortest_secret && value.size() <= longest && looks_secret(name))
+        secrets.emplace_back(value);
     }
   }
   JsonWriter line;

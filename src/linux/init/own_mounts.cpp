@@ -7,6 +7,7 @@
 #include "linux/init/own_devices.h"
 #include "linux/init/raw_syscall.h"
 #include "linux/init/setup.h"
+#include "linux/init/task_files.h"
 
 namespace cordon::linux_backend {
 namespace {
@@ -29,6 +30,14 @@ bool add_device(Setup& setup, const char* device) {
          step(raw_syscall(SYS_mount_setattr, AT_FDCWD, name, 0, &fixed, sizeof fixed));
 }
 
+long make_ignored_folder() {
+  const long made = raw_syscall(SYS_mkdirat, AT_FDCWD, ignored_folder, 0555);
+  const RawFile folder(made < 0 ? made : raw_open(AT_FDCWD, ignored_folder, O_PATH));
+  if (!folder) return folder.get();
+  const RawFile file(raw_syscall(SYS_openat, folder.get(), ".gitignore", O_WRONLY | O_CREAT, 0444));
+  return file ? raw_syscall(SYS_write, file.get(), "*\n", 2) : file.get();
+}
+
 // The copy of /dev stays detached, so that making the host's tree read-only passes it by.
 bool fill_scratch(Setup& setup) {
   const auto step = [&](long result) { return setup.check(result, "mount", "/dev"); };
@@ -36,6 +45,7 @@ bool fill_scratch(Setup& setup) {
   bool done = step(raw_syscall(SYS_fchdir, setup.scratch)) &&
               step(raw_syscall(SYS_mkdirat, AT_FDCWD, empty_folder, 0)) &&
               step(raw_syscall(SYS_mknodat, AT_FDCWD, empty_file, S_IFREG)) &&
+              step(make_ignored_folder()) &&
               step(raw_syscall(SYS_mkdirat, AT_FDCWD, own_dev, 0755)) &&
               step(raw_syscall(SYS_mkdirat, AT_FDCWD, own_terminals, 0755)) &&
               step(raw_syscall(SYS_mkdirat, AT_FDCWD, own_shared_memory, 01777)) &&

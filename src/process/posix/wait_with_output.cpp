@@ -2,8 +2,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
-#include <memory>
 #include <vector>
 
 #include "process/output.h"
@@ -42,9 +42,9 @@ class Pump {
 
  private:
   Result<> pass_one_piece(size_t index) {
-    const ssize_t size = ::read(sinks_[index].from, buffer_.get(), output_piece);
+    const ssize_t size = ::read(sinks_[index].from, buffer_.data(), output_piece);
     if (size > 0) {
-      sinks_[index].take({buffer_.get(), static_cast<size_t>(size)});
+      sinks_[index].take({buffer_.data(), static_cast<size_t>(size)});
     } else if (size == 0 || errno == EIO) {  // EIO: a terminal that nobody has open any more.
       watched_[index].fd = -1;
     } else if (errno != EINTR && errno != EAGAIN) {
@@ -55,7 +55,7 @@ class Pump {
 
   std::span<const OutputSink> sinks_;
   std::vector<pollfd> watched_;
-  std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(output_piece);
+  std::array<char, output_piece> buffer_;
 };
 
 }  // namespace
