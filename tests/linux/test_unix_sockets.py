@@ -264,3 +264,59 @@ attempt(socket.create_connection, own.getsockname())
     with host_server(lab.out / "a"):
         done = lab.sh("true", "--allow-socket", lab.out / "a")
     assert done.returncode == 125 and "cannot allow the socket" in done.stderr
+
+
+def test_the_command_cannot_answer_its_own_calls_once_init_has_stopped(lab):
+    # Of two filters that hand a call on, the later one decides. A plain user's limit keeps init
+    # from starting its thread. With no program, a kernel that is asked at all says EFAULT.
+    program = """
+import resource, struct
+if os.getppid() == 1 and os.getpid() == 2:
+    resource.prlimit(1, resource.RLIMIT_NPROC, (0, 0))
+attempt(socket.socket().listen)
+allow = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7fff0000))
+program = struct.pack("HP", 1, ctypes.addressof(allow))
+libc.prctl(38, 1, 0, 0, 0)
+number = {"x86_64": 317, "aarch64": 277}[os.uname().machine]
+for flags, given in (0, program), (8, None), (8, program):
+    attempt(libc.syscall, number, 1, flags, given)
+"""
+    assert outside(program, lab.out)[1:] == ["ok", "EFAULT", "ok"]
+    call = "landlock_create_ruleset"
+    lab.prefix = ["strace", "-o", os.devnull, "-e", call, "-e", f"inject={call}:retval=2"]
+    assert lab.python(program)[1:] == ["ok", "EBUSY", "EBUSY"]
+
+
+def test_a_connection_gets_none_of_inits_capabilities(lab):
+    assert lab.python("""
+own = socket.create_server("own", family=socket.AF_UNIX)
+for groups in 0, 1:
+    attempt(socket.socket(socket.AF_NETLINK, socket.SOCK_RAW).connect, (0, groups))
+""") == ["ok", "EPERM"]
+
+
+def test_unusual_tasks_connect_as_they_do_outside(lab):
+    program = HELPERS + """
+own = server("own")
+folder = os.open(".", os.O_PATH)
+libc.prctl(4, 0, 0, 0, 0)  # Not dumpable, as key agents are.
+for start in "self", "thread-self", os.getpid():
+    for name in f"fd/{folder}", "cwd", "root" + os.getcwd():
+        reach(f"/proc/{start}/{name}/own")
+def with_own_descriptors():
+    libc.unshare(0x400)
+    reach("own")
+def after_the_first_thread():
+    while "zombie" not in open("/proc/self/status").read(): time.sleep(0.01)
+    reach("own")
+    print(flush=True)
+    os._exit(0)
+if tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 9):
+    thread = threading.Thread(target=with_own_descriptors)
+    thread.start()
+    thread.join()
+    threading.Thread(target=after_the_first_thread).start()
+    libc.syscall({"x86_64": 60, "aarch64": 93}[os.uname().machine], 0)
+"""
+    expected = outside(program, lab.out)
+    assert set(expected) == {"ok"} and lab.python(program) == expected

@@ -30,6 +30,21 @@ constexpr int socket_32 = 359;
 constexpr int connect_32 = 362;
 constexpr int listen_32 = 363;
 
+void use_capabilities(unsigned effective) {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  const __user_cap_data_struct sets[2] = {{effective, kept_capabilities, 0}, {0, 0, 0}};
+  raw_syscall(SYS_capset, &header, &sets[0]);
+}
+
+// A path must lead where it would for the command, and `connect` must allow what it would.
+constexpr unsigned only_reach_tasks = 1U << CAP_SYS_PTRACE;
+
+struct WithAllCapabilities {
+  WithAllCapabilities() { use_capabilities(kept_capabilities); }
+  WithAllCapabilities(const WithAllCapabilities&) = delete;
+  ~WithAllCapabilities() { use_capabilities(only_reach_tasks); }
+};
+
 long now_ms() {
   timespec now{};
   raw_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
@@ -62,6 +77,7 @@ bool is_reachable(int file, const struct stat& wanted) {
 void remember_listener(int task, int fd) {
   const RawFile socket = copy_descriptor(task, fd);
   if (option_of<int>(socket.get(), SO_DOMAIN) != AF_UNIX) return;
+  const WithAllCapabilities capable;
   const RawFile file(raw_syscall(SYS_ioctl, socket.get(), open_bound_file));
   struct stat status{};
   if (raw_syscall(SYS_fstat, file.get(), &status) == 0 && !is_reachable(file.get(), status))
@@ -150,6 +166,7 @@ long connect_for(const Call& call, bool may_wait) {
 // Where the command shares the host's network, its Unix sockets come from a namespace of this
 // thread's. That hides the host's abstract names, and lets `open_bound_file` work.
 RawFile make_unix_socket(int type, int protocol) {
+  const WithAllCapabilities capable;
   const RawFile trial(raw_syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC));
   if (!trial) return RawFile(trial.get());
   const bool own = raw_syscall(SYS_ioctl, trial.get(), open_bound_file) == -ENOENT;
@@ -243,11 +260,9 @@ class Connector {
 }  // namespace
 
 void answer_socket_calls(int listener, int stop) {
-  // None that overrides a file's mode, so a path leads where it would for the command.
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  const __user_cap_data_struct sets[2] = {{kept_capabilities, kept_capabilities, 0}, {0, 0, 0}};
-  raw_syscall(SYS_capset, &header, &sets[0]);
+  use_capabilities(only_reach_tasks);
   Connector(listener).run(stop);
+  use_capabilities(kept_capabilities);
 }
 
 }  // namespace cordon::linux_backend

@@ -50,6 +50,9 @@ void confine(scmp_filter_ctx filter, UnixSockets sockets) {
   refuse(filter, EACCES, SCMP_SYS(socketcall), argument_is(0, SYS_SOCKETPAIR));
   if (sockets == UnixSockets::pairs) return refuse(filter, EACCES, SCMP_SYS(socket), local);
   refuse(filter, EACCES, SCMP_SYS(socket), local, datagram);
+  // The kernel refuses a second listener only while init's is open, and the later one would decide.
+  constexpr scmp_datum_t listens = SECCOMP_FILTER_FLAG_NEW_LISTENER;
+  refuse(filter, EBUSY, SCMP_SYS(seccomp), argument_is(1, listens, listens));
   check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(connect), 0));
   check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(listen), 0));
   if (sockets != UnixSockets::making) return;

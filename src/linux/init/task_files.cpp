@@ -26,15 +26,26 @@ RawFile copy_from_process(int process, int fd) {
   return RawFile(pidfd ? raw_syscall(SYS_pidfd_getfd, pidfd.get(), fd) : -ESRCH);
 }
 
+RawFile open_proc(int task, const char* name) {
+  return RawFile(raw_open(AT_FDCWD, ProcPath(task, name).text(), O_PATH));
+}
+
 // Without magic links, which would lead through init's own descriptors.
-RawFile find_below(const ProcPath& start, const char* path, __u64 scope = 0) {
+RawFile find_below(const RawFile& start, const char* path, __u64 scope = 0) {
   while (*path == '/') ++path;
-  if (*path == 0) return RawFile(raw_open(AT_FDCWD, start.text(), O_PATH));
-  const RawFile folder(raw_open(AT_FDCWD, start.text(), O_PATH));
+  if (!start) return RawFile(start.get() == -EBADF ? -ENOENT : start.get());
+  if (*path == 0) return RawFile(raw_syscall(SYS_fcntl, start.get(), F_DUPFD_CLOEXEC));
   const open_how how{O_PATH | O_CLOEXEC, 0, RESOLVE_NO_MAGICLINKS | scope};
-  long found = folder ? -EAGAIN : folder.get();
-  while (found == -EAGAIN) found = raw_syscall(SYS_openat2, folder.get(), path, &how, sizeof how);
+  long found = -EAGAIN;
+  while (found == -EAGAIN) found = raw_syscall(SYS_openat2, start.get(), path, &how, sizeof how);
   return RawFile(found);
+}
+
+// Moves `path` past a name for the task's own folder in /proc, if it begins with one.
+bool take_own_folder(const char*& path, int task) {
+  if (take_prefix(path, "/proc/self/") || take_prefix(path, "/proc/thread-self/")) return true;
+  return take_prefix(path, "/proc/") && take_number(path) == status_number(task, "Tgid:\t") &&
+         take_prefix(path, "/");
 }
 
 }  // namespace
@@ -78,19 +89,26 @@ int status_number(int task, const char* field) {
 }
 
 RawFile copy_descriptor(int task, int fd) {
-  const RawFile pidfd(raw_syscall(SYS_pidfd_open, task));
+  // From Linux 6.9. Before it, a thread's descriptors are those of its process's first thread.
+  constexpr int of_a_thread = O_EXCL;
+  const long opened = raw_syscall(SYS_pidfd_open, task, of_a_thread);
+  const RawFile pidfd(opened == -EINVAL ? raw_syscall(SYS_pidfd_open, task) : opened);
   if (pidfd) return RawFile(raw_syscall(SYS_pidfd_getfd, pidfd.get(), fd));
   return copy_from_process(status_number(task, "Tgid:\t"), fd);
 }
 
 RawFile find_as(int task, const char* path) {
   // This is how programs reach a socket whose path is too long for an address.
-  if (take_prefix(path, "/proc/self/fd/") || take_prefix(path, "/dev/fd/")) {
-    const int fd = take_number(path);
-    return find_below(ProcPath(task, "fd/", fd), path);
+  const char* rest = path;
+  const bool own = take_own_folder(rest, task);
+  if (own ? take_prefix(rest, "fd/") : take_prefix(rest = path, "/dev/fd/")) {
+    const int fd = take_number(rest);
+    return find_below(copy_descriptor(task, fd), rest);
   }
-  if (*path == '/') return find_below(ProcPath(task, "root"), path, RESOLVE_IN_ROOT);
-  return find_below(ProcPath(task, "cwd"), path);
+  if (own && take_prefix(rest, "cwd/")) return find_below(open_proc(task, "cwd"), rest);
+  if (*path != '/') return find_below(open_proc(task, "cwd"), path);
+  if (own && take_prefix(rest, "root/")) path = rest;
+  return find_below(open_proc(task, "root"), path, RESOLVE_IN_ROOT);
 }
 
 }  // namespace cordon::linux_backend
