@@ -1,4 +1,4 @@
-target_sources(cordon_core PRIVATE address.cpp digest.cpp environment.cpp fmt.cpp json.cpp path.cpp result.cpp text.cpp windows_path.cpp)
+target_sources(cordon_core PRIVATE address.cpp digest.cpp environment.cpp fmt.cpp json.cpp path.cpp result.cpp shortage.cpp text.cpp windows_path.cpp)
 if(WIN32)
   target_sources(cordon_core PRIVATE
     win32/file_handle.cpp

@@ -75,9 +75,11 @@ Result<std::unique_ptr<Process>> Launch::finish(const Policy& policy, PosixFileV
   CORDON_ASSIGN(setup.streams, plan_streams(command_, setup.private_network));
   CORDON_ASSIGN(const MountTable* mounts, files.mount_table());
   CORDON_ASSIGN(Plan plan, make_plan(policy, files, *mounts));
-  CORDON_ASSIGN(const LimitPlan limits,
-                plan_limits(policy.limits, setup.kernel, files, *mounts, may_write));
-  CORDON_ASSIGN(const auto programs, find_program(command_.arguments.front(), policy, files));
+  auto planned_limits = plan_limits(policy.limits, setup.kernel, files, *mounts, may_write);
+  auto found_programs = find_program(command_.arguments.front(), policy, files);
+  CORDON_TRY(files.saw_everything());
+  CORDON_ASSIGN(const LimitPlan limits, std::move(planned_limits));
+  CORDON_ASSIGN(const auto programs, std::move(found_programs));
   std::vector<std::string> variables;
   const auto proxied = policy.network == Network::proxy
                            ? std::optional(with_proxy_variables(policy, proxy_port(policy)))

@@ -9,6 +9,7 @@
 #include <climits>
 
 #include "base/posix/folder.h"
+#include "base/shortage.h"
 
 namespace cordon {
 namespace {
@@ -16,6 +17,12 @@ namespace {
 constexpr size_t max_links = 40;  // As in the kernel.
 
 }  // namespace
+
+Failure PosixFileView::cannot(int code, std::string_view action, const Path& path) {
+  Failure failure = os_error(code, action, path.text());
+  if (is_shortage(code)) saw_everything_ = failure;
+  return failure;
+}
 
 Result<FileInfo> PosixFileView::info(const Path& path) {
   if (const auto found = seen_.find(path.text()); found != seen_.end()) return found->second;
@@ -33,7 +40,7 @@ Result<FileInfo> PosixFileView::info(const Path& path) {
               has_placeholder_mark(status.stx_mode),
               status.stx_uid == user_};
   } else if (errno != ENOENT && errno != ENOTDIR) {
-    return last_error("look at", path.text());
+    return cannot(errno, "look at", path);
   }
   seen_.emplace(path.text(), result);
   return result;
@@ -105,17 +112,17 @@ Result<> PosixFileView::list(const Path& folder, const Visitor& visit) {
   const int code = errno;
   seen_.erase(folder.text());
   plain_folders_.erase(folder.text());
-  return os_error(code, "list", folder.text());
+  return cannot(code, "list", folder);
 }
 
 Result<std::string> PosixFileView::read(const Path& file, size_t limit) {
   const Handle handle(::open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
-  if (!handle) return last_error("read", file.text());
+  if (!handle) return cannot(errno, "read", file);
   std::string text;
   std::array<char, 8192> buffer;
   for (;;) {
     const auto size = read_some(handle.get(), buffer);
-    if (!size) return os_error(size.error().os_code, "read", file.text());
+    if (!size) return cannot(size.error().os_code, "read", file);
     if (*size == 0) return text;
     text.append(buffer.data(), *size);
     if (text.size() > limit) return fail("{} is larger than the limit of {} bytes", file, limit);

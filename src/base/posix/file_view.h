@@ -23,7 +23,12 @@ class PosixFileView final : public FileView {
 
   Result<const MountTable*> mount_table();
 
+  // Fails if descriptors or memory ran out for any look so far. Some readers pass over a file that
+  // cannot be read, and what they concluded must then not be used.
+  Result<> saw_everything() const { return saw_everything_; }
+
  private:
+  Failure cannot(int code, std::string_view action, const Path& path);
   Result<> walk(const Path& path, Resolved& result);
 
   // Dozens of paths share their ancestors, and each is looked at once.
@@ -31,6 +36,7 @@ class PosixFileView final : public FileView {
   std::set<std::string, std::less<>> plain_folders_;  // They exist, with no link on the way.
   uid_t user_ = ::geteuid();
   std::shared_ptr<const MountTable> mount_table_;
+  Result<> saw_everything_;
 };
 
 }  // namespace cordon

@@ -1,4 +1,5 @@
 #include "base/host.h"
+#include "base/shortage.h"
 
 #include <pwd.h>
 #include <unistd.h>
@@ -12,8 +13,9 @@ namespace cordon {
 namespace {
 
 // getpwuid would load the host's name-service libraries into a static executable.
-Path home_on_record() {
+Result<Path> home_on_record() {
   const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen("/etc/passwd", "re"), &std::fclose);
+  if (!file && is_shortage(errno)) return last_error("read", "/etc/passwd");
   passwd account{};
   passwd* found = nullptr;
   std::array<char, 4096> buffer;
@@ -22,7 +24,7 @@ Path home_on_record() {
     if (account.pw_uid == user)
       return Path::parse(account.pw_dir, PathStyle::posix).value_or(Path());
   }
-  return {};
+  return Path();
 }
 
 }  // namespace
@@ -44,7 +46,7 @@ Result<Host> current_host() {
   CORDON_ASSIGN(host.executable,
                 Path::parse({buffer.data(), static_cast<size_t>(size)}, PathStyle::posix));
 
-  host.account_home = home_on_record();
+  CORDON_ASSIGN(host.account_home, home_on_record());
   const std::string* home = host.environment.find("HOME");
   host.home = Path::parse(home ? *home : "", PathStyle::posix).value_or(host.account_home);
   if (host.home.empty())
