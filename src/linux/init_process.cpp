@@ -82,10 +82,9 @@ Result<std::unique_ptr<InitProcess>> InitProcess::begin(
     if (clone_init(*init->memory_, init->pidfd_) < 0) return explain_failure(setup);
     return init;
   }
-  init->has_own_thread_ = true;
   init->mount_changes_ = Handle(::open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC));
   std::promise<Handle> cloned;
-  init->cloned_ = cloned.get_future();
+  std::future<Handle> promised = cloned.get_future();
   std::thread([memory = init->memory_, inits_end = std::move(ends.second),
                cloned = std::move(cloned)]() mutable {
     Handle pidfd;
@@ -94,6 +93,9 @@ Result<std::unique_ptr<InitProcess>> InitProcess::begin(
     cloned.set_value(std::move(pidfd));
     if (pid >= 0) reap(P_PID, pid);
   }).detach();
+  // Only now, since starting a thread may throw.
+  init->has_own_thread_ = true;
+  init->cloned_ = std::move(promised);
   return init;
 }
 
@@ -132,12 +134,15 @@ void InitProcess::end() {
   pidfd_.close();
 }
 
-void InitProcess::let_linger() {
+void InitProcess::let_linger() try {
   if (has_own_thread_) return;
   const SignalsBlocked blocked;
   std::thread([memory = memory_, pidfd = std::move(pidfd_)] {
     reap(P_PIDFD, pidfd.get());
   }).detach();
+} catch (const std::system_error&) {
+  // The descendants may have used up the processes. Init then goes unreaped, and keeps its memory.
+  memory_->owner_for_ever = memory_;
 }
 
 void make_room_for(size_t descriptors) {

@@ -20,6 +20,7 @@ struct InitMemory {
   Setup setup;
   std::vector<std::string> records;
   std::vector<const char*> linger_arguments;
+  std::shared_ptr<InitMemory> owner_for_ever;
 };
 
 // No handler may run in init, or on a thread while init uses that thread's errno.

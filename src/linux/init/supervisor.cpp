@@ -1,6 +1,7 @@
 #include "linux/init/supervisor.h"
 
 #include <fcntl.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/eventfd.h>
@@ -45,7 +46,7 @@ class Supervisor {
       if (watched[0].revents != 0) obey();
       if (watched[1].revents != 0) reap();
       if (watched[2].revents != 0) make_socket();
-      if ((watched[3].revents & POLLIN) != 0) start_connector();
+      if ((watched[3].revents & POLLIN) != 0 && !start_connector()) refuse_socket_call();
       if ((watched[3].revents & POLLHUP) != 0) close_socket_calls();
       if (job_.timeout_ms >= 0 && left.tv_sec == 0 && left.tv_nsec == 0) end({Message::timed_out});
     }
@@ -73,7 +74,7 @@ class Supervisor {
   }
 
   // On a thread of its own, since the command can make it block, and the deadline must hold.
-  void start_connector() {
+  bool start_connector() {
     const auto body = [](void* argument) {
       const auto& self = *static_cast<const Supervisor*>(argument);
       answer_socket_calls(self.job_.socket_calls, self.stop_connector_);
@@ -82,9 +83,18 @@ class Supervisor {
       self.leave_callers_memory();
     };
     stop_connector_ = static_cast<int>(raw_syscall(SYS_eventfd2, 0, EFD_CLOEXEC));
-    if (stop_connector_ >= 0 && raw_thread(job_.connector_stack, body, this) > 0) return;
+    if (stop_connector_ >= 0 && raw_thread(job_.connector_stack, body, this) > 0) return true;
+    raw_syscall(SYS_close, stop_connector_);
     stop_connector_ = -1;
-    close_socket_calls();
+    return false;
+  }
+
+  // There may be room for the thread by the next one.
+  void refuse_socket_call() const {
+    seccomp_notif call{};
+    if (raw_syscall(SYS_ioctl, job_.socket_calls, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return;
+    const seccomp_notif_resp refusal{call.id, 0, -ENOMEM, 0};
+    raw_syscall(SYS_ioctl, job_.socket_calls, SECCOMP_IOCTL_NOTIF_SEND, &refusal);
   }
 
   // Any later call fails.
