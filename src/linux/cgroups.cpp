@@ -19,7 +19,11 @@ Result<Cgroups> Cgroups::create(const LimitPlan& plan, Journal& journal, HeldFol
   for (const CgroupPlan& cgroup : plan.cgroups) {
     journal.add(Journal::cgroup_parent, cgroup.parent);
     CORDON_TRY(journal.write());
-    CORDON_TRY(cgroups.add(cgroup, held));
+    if (auto added = cgroups.add(cgroup, held); !added) {
+      // `clean` in another workspace may remove it before it is locked.
+      if (added.error().os_code == ENOENT) added.error().kind = ErrorKind::stale;
+      return Failure(added.error());
+    }
   }
   return cgroups;
 }
@@ -31,7 +35,9 @@ Result<> Cgroups::add(const CgroupPlan& plan, HeldFolders& held) {
   if (::mkdir(path.c_str(), 0755) != 0) return last_error("create", path.text());
   Handle handle(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!handle || ::flock(handle.get(), LOCK_SH) != 0) {
-    return with_kind(ErrorKind::stale, last_error("lock", path.text()));
+    Failure failure = last_error("lock", path.text());
+    ::rmdir(path.c_str());
+    return failure;
   }
   const int folder = handle.get();
   held.adopt(std::move(handle), path.name());
