@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 
+#include "base/shortage.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/quantity.h"
@@ -280,8 +281,8 @@ int cordon::run_cli(std::vector<std::string> arguments) {
   Result<int> status;
   try {
     status = cli::dispatch(std::move(arguments));
-  } catch (const std::exception& error) {  // Out of memory or threads.
-    status = fail("cannot go on: {}", error.what());
+  } catch (const std::exception& error) {
+    status = explain_exception(error);
   }
   if (status) return *status;
   cli::say(status.error().message);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/posix/file_view.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "linux/program.h"
 
@@ -54,11 +55,11 @@ Failure explain_failure(const Setup& setup) {
         "`kernel.yama.ptrace_scope` below 3; remove the rule, or reach the service by --allow-port",
         setup.failed_subject);
   }
+  if (code == EAGAIN && setup.failed_subject[0] != '/')
+    return fail("cannot start the sandbox: {}", no_more_processes);
   if (setup.failed_action == uses_namespaces) {
     const Failure failure = os_error(code, "create", "the sandbox's namespaces");
-    return code == EAGAIN || code == ENOMEM || code == EMFILE
-               ? failure
-               : with_advice(failure, how_to_get_namespaces());
+    return is_shortage(code) ? failure : with_advice(failure, how_to_get_namespaces());
   }
   Failure failure = os_error(code, setup.failed_action.load(), setup.failed_subject);
   switch (code) {

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/shortage.h"
 #include "cordon/cordon.h"
 #include "sandbox/hint_wait.h"
 
@@ -23,8 +24,8 @@ Body ServedCommand::run(Command command) {
   Result<Outcome> outcome;
   try {
     outcome = run_to_end(std::move(command));
-  } catch (const std::exception& error) {  // Out of memory or threads.
-    outcome = fail("cannot go on: {}", error.what());
+  } catch (const std::exception& error) {
+    outcome = explain_exception(error);
   }
   terminate();  // For the input's thread, and for a command that an error left running.
   const std::scoped_lock lock(mutex_);

@@ -3,6 +3,7 @@
 #include <map>
 #include <thread>
 
+#include "base/shortage.h"
 #include "cordon/cordon.h"
 #include "protocol/frame.h"
 #include "serve/served_command.h"
@@ -56,7 +57,7 @@ class Server : public std::enable_shared_from_this<Server> {
     try {
       std::thread([self = shared_from_this()] { self->work(); }).detach();
     } catch (const std::system_error& error) {
-      return fail("cannot start a thread: {}", error.what());
+      return explain_exception(error);
     }
     ++idle_;
     return {};

@@ -86,7 +86,8 @@ Result<std::vector<LinkRecord>> check_links(const Policy& policy, FileView& file
 Result<> add_link_records(const std::vector<LinkRecord>& records) {
   for (const LinkRecord& record : records) {
     CORDON_ASSIGN(const Handle file, open_for_append(record.file));
-    CORDON_TRY(write_all(file.get(), record.subject + '\0'));
+    const auto written = write_all(file.get(), record.subject + '\0');
+    if (!written) return os_error(written.error().os_code, "write", record.file.text());
   }
   return {};
 }

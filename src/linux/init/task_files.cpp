@@ -94,6 +94,7 @@ RawFile copy_descriptor(int task, int fd) {
   const long opened = raw_syscall(SYS_pidfd_open, task, of_a_thread);
   const RawFile pidfd(opened == -EINVAL ? raw_syscall(SYS_pidfd_open, task) : opened);
   if (pidfd) return RawFile(raw_syscall(SYS_pidfd_getfd, pidfd.get(), fd));
+  if (pidfd.get() == -EMFILE) return RawFile(-EMFILE);
   return copy_from_process(status_number(task, "Tgid:\t"), fd);
 }
 
