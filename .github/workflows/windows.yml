@@ -87,10 +87,11 @@ jobs:
       - name: Self-test, MXC
         if: ${{ !cancelled() && steps.build.outcome == 'success' }}
         run: |
-          if cordon plan --backend mxc > /dev/null; then
+          cordon doctor --json > doctor.json || true
+          if jq -e '.backends[] | select(.name == "mxc") | .state != "blocked"' doctor.json; then
             cordon selftest --backend mxc
           else
-            echo "::warning::MXC was not tested: this Windows does not have it"
+            echo "::warning::MXC was not tested: doctor finds it blocked on this Windows"
           fi
       - name: Setup
         id: setup
