@@ -55,8 +55,9 @@ Result<> make_mount_point(const Path& temp, const MountPoint& point) {
   return changed_or(last_error("create", whole.text()));
 }
 
-// git must never see it half written. It is linked by descriptor, since another launch may have
-// replaced the draft. Fails with errno set.
+// git must never see it half written, even after a power cut: an empty `commondir` stops every git
+// command. It is linked by descriptor, since another launch may have replaced the draft. Fails with
+// errno set.
 bool make_stand_in(int folder, const Path& file, const std::string& text) {
   const std::string draft(draft_of(file).name());
   ::unlinkat(folder, draft.c_str(), 0);
@@ -65,6 +66,7 @@ bool make_stand_in(int folder, const Path& file, const std::string& text) {
   if (!handle) return false;
   const std::array<timespec, 2> times{{{stand_in_time, 0}, {stand_in_time, 0}}};
   const bool made = write_all(handle.get(), text) && ::futimens(handle.get(), times.data()) == 0 &&
+                    (text.empty() || ::fdatasync(handle.get()) == 0) &&
                     ::linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", handle.get()).c_str(),
                              folder, std::string(file.name()).c_str(), AT_SYMLINK_FOLLOW) == 0;
   const int code = errno;

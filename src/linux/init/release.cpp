@@ -26,8 +26,13 @@ void release_folder(const char* record, const char* before) {
   struct stat status;
   if (raw_syscall(SYS_fstat, folder, &status) != 0 || status.st_nlink == 0) return;
   if (S_ISREG(status.st_mode)) {
-    if (status.st_mtime == stand_in_time)
-      raw_syscall(SYS_unlinkat, take_number(before), record + 1, 0);
+    // An editor may have renamed it for a backup, and saved a real file under its name.
+    const int parent = take_number(before);
+    struct stat named;
+    if (raw_syscall(SYS_newfstatat, parent, record + 1, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
+        named.st_ino == status.st_ino && named.st_mtime == stand_in_time) {
+      raw_syscall(SYS_unlinkat, parent, record + 1, 0);
+    }
     raw_syscall(SYS_flock, folder, LOCK_UN);
     return;
   }
