@@ -6,7 +6,9 @@ target_sources(cordon_core PRIVATE
   config.cpp
   defaults.cpp
   git_config.cpp
+  git_index.cpp
   git_repository.cpp
+  git_traps.cpp
   glob.cpp
   glob_scan.cpp
   hosts.cpp
@@ -26,4 +28,5 @@ target_sources(cordon_core PRIVATE
   toml_size.cpp
   upstream.cpp
   variables.cpp)
-cordon_optimise(defaults.cpp glob.cpp glob_scan.cpp policy.cpp rule_builder.cpp variables.cpp)
+cordon_optimise(
+  defaults.cpp git_index.cpp glob.cpp glob_scan.cpp policy.cpp rule_builder.cpp variables.cpp)

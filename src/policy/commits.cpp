@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "policy/binder.h"
+#include "policy/git_traps.h"
 
 namespace cordon {
 namespace {
@@ -14,9 +15,12 @@ constexpr int deepest_module = 32;
 // A `commondir` that names its own folder means the same as none. libgit2 needs the slash.
 constexpr std::string_view own_folder = "./\n";
 
+constexpr std::string_view takes_orders = "default: git takes orders from it";
+
 constexpr std::string_view limits =
     "Commits are allowed, so the command can add a repository of its own to the index, put links "
-    "in the git folder, or begin a rebase. git outside may then run what the command chose.";
+    "in the git folder, or begin a rebase. git outside may then run what the command chose. cordon "
+    "looks for the first two when the command ends.";
 
 // Whoever can write a working tree can make its `.git` name any repository. So a git folder that is
 // not writable anyway must name the working tree in turn.
@@ -86,13 +90,13 @@ class Protector {
     for (const Path& tree : tops_) CORDON_TRY(keep_from_becoming_a_repository(tree));
     CORDON_TRY(protect_other_worktrees(common));
     CORDON_TRY(protect_users_configs());
-    return protect_hooks(common);
+    return protect_hooks(repository);
   }
 
  private:
   Result<Resolved> narrow(const Path& path) {
     CORDON_ASSIGN(Resolved target, rules_.locate(path));
-    rules_.narrow(target, Access::read, Role::protected_name, "default: git takes orders from it");
+    rules_.narrow(target, Access::read, Role::protected_name, std::string(takes_orders));
     return target;
   }
 
@@ -171,8 +175,26 @@ class Protector {
       return fail("cordon cannot tell where git finds `{}`; write the path in full", value);
     const std::string* home = host_.environment.find("HOME");
     const auto gits_home = Path::parse(home ? *home : "", base.style());
-    return value.starts_with('~') ? expand_path(value, gits_home.value_or(host_.home), base)
-                                  : base.join(value);
+    if (!value.starts_with('~')) return follow(base, value);
+    value.remove_prefix(std::min(value.find_first_not_of('/', 1), value.size()));
+    return value.empty() ? gits_home.value_or(host_.home)
+                         : follow(gits_home.value_or(host_.home), value);
+  }
+
+  // As `join`, but on Linux `..` leads out of the folder that a link leads to.
+  Result<Path> follow(Path at, std::string_view way) const {
+    if (at.style() == PathStyle::windows) return at.join(way);
+    if (way.starts_with('/')) {
+      CORDON_ASSIGN(at, at.join("/"));
+    }
+    for (const std::string_view name : split(way, "/")) {
+      if (name == "..") {
+        CORDON_ASSIGN(Resolved real, rules_.locate(at));
+        at = std::move(real.path);
+      }
+      CORDON_ASSIGN(at, at.join(name));
+    }
+    return at;
   }
 
   // Conditions are not weighed, since a command can change the branch that one depends on.
@@ -207,8 +229,10 @@ class Protector {
     return {};
   }
 
-  Result<> protect_hooks(const Path& common) {
-    std::set<Path> folders{common.child("hooks")};
+  Result<> protect_hooks(const Repository& repository) {
+    std::set<Path> folders{repository.common.child("hooks")};
+    // The hooks of a push run in the git folder, and a relative path starts there.
+    tops_.insert({repository.common, repository.own});
     for (const std::string& value : hook_folders_) {
       for (const Path& top : tops_) {
         auto folder = expand(value, top);
@@ -292,6 +316,50 @@ class Protector {
   std::set<Path> configs_;
 };
 
+// It may be the user's own, so it stays. A repository can at least be kept from changing.
+Result<> accept_old_trap(const GitTrap& trap, RuleBuilder& rules, FileView& files) {
+  if (trap.kind != GitTrap::repository) return {};
+  CORDON_TRY(rules.locate(trap.path));
+  const auto named = read_git_pointer(trap.target, trap.target.parent(), files, "gitdir:");
+  for (const Path& path : {trap.target, named.value_or(std::nullopt).value_or(trap.target)}) {
+    CORDON_ASSIGN(const auto found, rules.locate_unless_cycle(path));
+    if (found && found->info.kind != FileKind::missing)
+      rules.narrow(*found, Access::read, Role::protected_name, std::string(takes_orders));
+  }
+  return {};
+}
+
+// One may be left from a launch that was killed, or whose descendants outlived it.
+Result<> watch(const std::vector<Repository>& repositories, RuleBuilder& rules, Policy& policy,
+               FileView& files) {
+  auto watch = std::make_shared<GitWatch>(repositories);
+  find_git_traps(repositories, policy, files, [&](const GitTrap& trap) {
+    watch->old_traps.insert(trap);
+    return true;
+  });
+  for (const GitTrap& trap : watch->old_traps) {
+    CORDON_TRY(accept_old_trap(trap, rules, files));
+    // No command can have made these two.
+    const bool kept_by_rules = std::ranges::any_of(repositories, [&](const Repository& repository) {
+      return trap.path == repository.common.child("hooks") ||
+             trap.path == repository.common.child("config");
+    });
+    const Path& subject = trap.target.empty() ? trap.path : trap.target;
+    const Rule& rule = policy.decide(subject);
+    const bool vouched_for = rule.path == subject && rule.role == Role::written &&
+                             rule.access != Access::deny &&
+                             std::ranges::count(policy.workspaces, subject) == 0;
+    if (kept_by_rules || vouched_for || watch->warnings.size() == most_traps_named) continue;
+    watch->warnings.push_back(fmt::format(
+        "{}; an earlier command may have left that, so remove it, or if it is yours, pass --{} {}",
+        trap.text(), trap.kind == GitTrap::repository ? "read" : "write",
+        printable(subject.text())));
+    policy.notes.push_back(watch->warnings.back());
+  }
+  policy.git_watch = std::move(watch);
+  return {};
+}
+
 }  // namespace
 
 Result<std::vector<Repository>> open_repositories(RuleBuilder& rules, Policy& policy,
@@ -325,14 +393,15 @@ Result<std::vector<Repository>> open_repositories(RuleBuilder& rules, Policy& po
 }
 
 Result<> protect_repositories(const std::vector<Repository>& repositories, RuleBuilder& rules,
-                              const Policy& policy, FileView& files, const Host& host) {
+                              Policy& policy, FileView& files, const Host& host) {
+  if (repositories.empty()) return {};
   std::set<Path> opened;
   for (const Repository& repository : repositories) opened.insert(repository.own);
   for (const Repository& repository : repositories) {
     Protector protector(rules, policy, files, host);
     CORDON_TRY(protector.protect(repository, opened.contains(repository.common)));
   }
-  return {};
+  return watch(repositories, rules, policy, files);
 }
 
 }  // namespace cordon

@@ -17,8 +17,8 @@ Result<std::vector<Repository>> open_repositories(RuleBuilder& rules, Policy& po
                                                   const std::vector<Credential>& credentials,
                                                   const std::string& origin);
 
-// Comes after every rule that widens access.
+// Comes after every rule that widens access. Sets `Policy::git_watch`.
 Result<> protect_repositories(const std::vector<Repository>& repositories, RuleBuilder& rules,
-                              const Policy& policy, FileView& files, const Host& host);
+                              Policy& policy, FileView& files, const Host& host);
 
 }  // namespace cordon

@@ -10,16 +10,6 @@ constexpr size_t largest_config = 8 << 20;
 // git tries each pattern on each file.
 constexpr size_t most_excludes = 1000;
 
-// Nothing for what is no file: a FIFO would never end, and a placeholder may go at any moment.
-Result<std::optional<std::string>> text_of(const Path& file, size_t limit, FileView& files) {
-  CORDON_ASSIGN(const Resolved found, files.resolve(file));
-  if (found.info.kind != FileKind::file) return std::nullopt;
-  auto text = files.read(found.path, limit);
-  if (text) return *std::move(text);
-  if (is_not_found(text.error())) return std::nullopt;
-  return Failure(std::move(text).error());
-}
-
 Result<std::optional<Repository>> repository_at(const Path& top, FileView& files) {
   const Path dot_git = top.child(".git");
   CORDON_ASSIGN(const auto named, read_git_pointer(dot_git, top, files, "gitdir:"));
@@ -54,9 +44,18 @@ bool hides_from_git(const Rule& rule, const Policy& policy) {
 
 }  // namespace
 
+Result<std::optional<std::string>> read_git_file(const Path& file, size_t limit, FileView& files) {
+  CORDON_ASSIGN(const Resolved found, files.resolve(file));
+  if (found.info.kind != FileKind::file) return std::nullopt;
+  auto text = files.read(found.path, limit);
+  if (text) return *std::move(text);
+  if (is_not_found(text.error())) return std::nullopt;
+  return Failure(std::move(text).error());
+}
+
 Result<std::optional<Path>> read_git_pointer(const Path& file, const Path& base, FileView& files,
                                              std::string_view prefix) {
-  CORDON_ASSIGN(const auto text, text_of(file, largest_pointer, files));
+  CORDON_ASSIGN(const auto text, read_git_file(file, largest_pointer, files));
   if (!text || !text->starts_with(prefix)) return std::nullopt;
   auto named = base.join(trim(std::string_view(*text).substr(prefix.size())));
   if (!named) return in_context(file.text(), named.error());
@@ -64,7 +63,7 @@ Result<std::optional<Path>> read_git_pointer(const Path& file, const Path& base,
 }
 
 Result<std::vector<GitSetting>> read_git_config(const Path& file, FileView& files) {
-  CORDON_ASSIGN(const auto text, text_of(file, largest_config, files));
+  CORDON_ASSIGN(const auto text, read_git_file(file, largest_config, files));
   return parse_git_config(text.value_or(""));
 }
 
@@ -117,7 +116,7 @@ std::map<Path, std::string> excludes_for_denied_paths(const Policy& policy, File
     if (!texts.contains(file)) {
       const auto found = files.resolve(file);
       if (!found || found->path != file || policy.decide(file).access != Access::read) continue;
-      const auto own_lines = text_of(file, largest_config, files).value_or(std::nullopt);
+      const auto own_lines = read_git_file(file, largest_config, files).value_or(std::nullopt);
       if (!own_lines) continue;
       texts[file] = *own_lines + "\n# Denied in this sandbox:\n";
     }

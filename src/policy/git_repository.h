@@ -21,6 +21,9 @@ struct Repository {
 // The repository that git would use in `folder`. There is none past a `.git` that is damaged.
 Result<std::optional<Repository>> find_repository(const Path& folder, FileView& files);
 
+// Nothing for what is no file: a FIFO would never end, and a placeholder may go at any moment.
+Result<std::optional<std::string>> read_git_file(const Path& file, size_t limit, FileView& files);
+
 // The path that a one-line file such as `commondir` names, from `base`. Nothing if the file is
 // missing or does not begin with `prefix`.
 Result<std::optional<Path>> read_git_pointer(const Path& file, const Path& base, FileView& files,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -54,6 +55,8 @@ struct StateFolders {
   static StateFolders in(const Path& cordon_home) { return at(cordon_home.child("state")); }
 };
 
+struct GitWatch;
+
 // One launch's snapshot of what the command may do.
 struct Policy {
   // The rule that decides a resolved path: the deepest that contains it, else `everything`.
@@ -75,7 +78,8 @@ struct Policy {
   std::vector<LinkedGrant> linked_grants;
   // Rules whose placeholder is a file with this text, and not an empty folder.
   std::map<Path, std::string> stand_ins;
-  std::vector<std::string> notes;  // For the plan, on every backend.
+  std::shared_ptr<const GitWatch> git_watch;  // Null unless a repository takes commits.
+  std::vector<std::string> notes;             // For the plan, on every backend.
 
   Network network = Network::off;
   std::string network_origin;
