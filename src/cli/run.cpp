@@ -31,9 +31,9 @@ Result<int> run(const Options& options) {
     list_blocked(outcome.blocked);
     if (outcome.hint) say("hint: " + outcome.hint->text);
   }
+  if (!outcome.problem.empty() && outcome.ending != Ending::over_limit) say(outcome.problem);
   switch (outcome.ending) {
     case Ending::exited:
-      if (!outcome.problem.empty()) say(outcome.problem);
       return outcome.code;
     case Ending::signalled:
       return 128 + outcome.code;

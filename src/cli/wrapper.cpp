@@ -16,6 +16,7 @@ Result<int> run_wrapped(std::vector<std::string> arguments) {
   CORDON_ASSIGN(const auto process,
                 Sandbox(std::move(request.policy), Sandbox::Launches::one).spawn(request.command));
   CORDON_ASSIGN(const Outcome outcome, process->wait());
+  if (!outcome.problem.empty()) say(outcome.problem);
   return outcome.code;
 }
 

@@ -71,6 +71,7 @@ Result<std::unique_ptr<Process>> Launch::finish(const Policy& policy, PosixFileV
   }
   CORDON_TRY(init_->wait_until_cloned());
   auto process = std::make_unique<LinuxProcess>(std::move(init_));
+  if (policy.git_watch) process->report_descendants();
   Setup& setup = process->setup();
   CORDON_ASSIGN(setup.streams, plan_streams(command_, setup.private_network));
   CORDON_ASSIGN(const MountTable* mounts, files.mount_table());

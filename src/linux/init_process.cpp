@@ -134,6 +134,11 @@ void InitProcess::end() {
   pidfd_.close();
 }
 
+bool InitProcess::ends_within(int milliseconds) const {
+  pollfd ended{pidfd_.get(), POLLIN, 0};
+  return ::poll(&ended, 1, milliseconds) > 0;
+}
+
 void InitProcess::let_linger() try {
   if (has_own_thread_) return;
   const SignalsBlocked blocked;

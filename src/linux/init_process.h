@@ -56,6 +56,7 @@ class InitProcess {
   bool is_current() const;
   // Tells init that the caller has left, and waits until it has ended.
   void end();
+  bool ends_within(int milliseconds) const;
   // Init outlives this object.
   void let_linger();
 

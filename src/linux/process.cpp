@@ -120,6 +120,12 @@ void LinuxProcess::finish(const Message& last) {
     outcome_.ending = Ending::over_limit;
   }
   if (last.lingers) {
+    constexpr int patience_ms = 200;  // git leaves a short-lived process after each commit.
+    if (reports_descendants_ && !init_->ends_within(patience_ms)) {
+      outcome_.problem += fmt::format(
+          "{}processes of the command live on, and cordon will not undo what they leave for git",
+          outcome_.problem.empty() ? "" : "; ");
+    }
     holdings_->folders.abandon();
     init_->let_linger();
   } else {

@@ -26,6 +26,8 @@ class LinuxProcess final : public Process {
 
   // The caller fills in the late phase's part, but for what concerns init itself.
   Setup& setup() { return init_->memory().setup; }
+  // A repository is checked when `wait` returns, so descendants that live on are a problem.
+  void report_descendants() { reports_descendants_ = true; }
   // Does the late phase, and returns the listeners once the command has passed `execve`.
   Result<std::vector<Handle>> start(std::unique_ptr<Holdings> holdings);
 
@@ -46,6 +48,7 @@ class LinuxProcess final : public Process {
   std::unique_ptr<Holdings> holdings_;  // From the start of the command to its end.
   Handle terminal_;
   Outcome outcome_;
+  bool reports_descendants_ = false;
 };
 
 }  // namespace cordon::linux_backend

@@ -3,6 +3,8 @@
 #include <mutex>
 #include <set>
 
+#include "sandbox/disarm.h"
+
 namespace cordon {
 namespace {
 
@@ -45,6 +47,9 @@ class Management::Managed final : public Process {
       outcome->problem =
           "a connection was reset, since its other end did not take the last of what was sent";
     }
+    if (!ended_ && launch && launch->policy.git_watch) traps_ = disarm_git_traps(launch->policy);
+    if (outcome && !traps_.empty())
+      outcome->problem += (outcome->problem.empty() ? "" : "; ") + traps_;
     if (outcome) outcome->hint = Managed::hint(*outcome, {});
     const std::scoped_lock lock(mutex_);
     if (outcome) outcome->blocked = blocked_;
@@ -79,6 +84,7 @@ class Management::Managed final : public Process {
   }
 
   bool ended_ = false;
+  std::string traps_;
   std::mutex mutex_;
   std::set<std::string> seen_;
   std::vector<BlockedHost> blocked_;

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "policy/binder.h"
+#include "policy/git_traps.h"
 #include "sandbox/backend_choice.h"
 #include "sandbox/managed_process.h"
 #include "state/link_record.h"
@@ -139,6 +140,8 @@ Result<std::unique_ptr<Process>> spawn_once(const PolicyRequest& request, Comman
   Snapshot snapshot;
   command.before_changes = [&, callers = command.before_changes]() -> Result<> {
     if (callers) CORDON_TRY(callers());
+    if (snapshot.policy.git_watch && command.notify)
+      std::ranges::for_each(snapshot.policy.git_watch->warnings, command.notify);
     return add_link_records(snapshot.new_records);
   };
 #ifdef _WIN32

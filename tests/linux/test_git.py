@@ -202,11 +202,13 @@ def test_git_outside_runs_nothing_that_the_command_planted(repo, trap, opened):
     assert (repo.out / "ran").exists() == opened
 
 
+NESTED = ("git init -q sub; git -C sub commit --allow-empty -qm x; "
+          "git -C sub config core.fsmonitor 'touch @out/ran; false'; ")
+
+
 def test_the_limits_are_in_the_plan_and_the_manuals_advice_holds(repo):
     assert "repository of its own" in " ".join(repo.json("plan", COMMIT)["notes"])
-    assert repo.works("git init -q sub && cd sub && git commit --allow-empty -qm x && cd .. && "
-                      "git add sub && git -C sub config core.fsmonitor 'touch @out/ran; false'",
-                      COMMIT)
+    outside(repo, NESTED + "git add sub")
     assert "sub" in outside(repo, "git status --short --ignore-submodules=dirty")
     assert not (repo.out / "ran").exists()
     outside(repo, "git status")
@@ -224,6 +226,41 @@ def test_git_outside_works_during_a_run(repo):
     assert "could not lock config" in outside(repo, "! git config a.b c")
     finish(running)
     outside(repo, "git config a.b c")
+
+
+def test_the_hooks_of_a_push_cannot_be_planted(repo):
+    outside(repo, "git config core.hooksPath team/hooks; git clone -q . @out/copy")
+    plant = ("mkdir -p .git/team/hooks && cd .git/team/hooks && "
+             "printf '#!/bin/sh\\ntouch @out/ran' > update && chmod +x update")
+    for branch, flags in ("a", []), ("b", ["--write", ".git/team/hooks"]):
+        repo.sh(plant, COMMIT, *flags)
+        outside(repo, f"git -C @out/copy push -q origin HEAD:{branch}")
+        assert (repo.out / "ran").exists() == bool(flags)
+
+
+def test_an_include_leads_out_of_the_folder_that_a_link_leads_to(repo):
+    repo.make("ws/dotfiles/git/ home/.config/git>@ws/dotfiles/git")
+    (repo.ws / "dotfiles/git/config").write_text("[include]\npath = ../shared\n")
+    (repo.ws / "dotfiles/shared").write_text("[a]\nb = c\n")
+    assert outside(repo, "git config a.b") == "c\n"
+    assert_protected(repo, ["dotfiles/shared"])
+
+
+def test_a_file_saved_in_place_of_a_placeholder_stays(repo):
+    running = repo.start("echo; read x", COMMIT)
+    outside(repo, "cd .git; mv config.worktree backup; echo '# mine' > config.worktree")
+    finish(running)
+    assert (repo.ws / ".git/config.worktree").read_text() == "# mine\n"
+    assert not (repo.ws / ".git/commondir").exists()
+
+
+def test_commondir_is_on_the_disk_before_it_has_its_name(repo):
+    trace = repo.out / "trace"
+    repo.prefix = ["strace", "-o", trace, "-e", "fdatasync,linkat", "-e", "signal=none"]
+    assert repo.works("true", COMMIT)
+    calls = trace.read_text().splitlines()
+    named = next(i for i, call in enumerate(calls) if '"commondir"' in call)
+    assert calls[named - 1].startswith("fdatasync")
 
 
 def test_placeholders_last_until_the_last_launch_ends(repo):

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "cli/output.h"
 #include "cli/posix/terminal_relay.h"
 
 namespace cordon::cli {
@@ -149,6 +150,7 @@ Result<Outcome> run_attached(const Sandbox& sandbox, Command command, bool force
   // A script that runs cordon stops at Ctrl-C only if the signal reaches it and kills its child.
   if (interrupt_typed && outcome && outcome->ending == Ending::signalled &&
       outcome->code == SIGINT) {
+    if (!outcome->problem.empty()) say(outcome->problem);
     std::signal(SIGINT, SIG_DFL);
     ::kill(0, SIGINT);
   }
