@@ -60,8 +60,10 @@ class Finder {
 
   std::optional<GitIndex> read_index(const Path& file, const IndexFormat& format) {
     const auto bytes = read_git_file(file, largest_index, files_);
-    if (!bytes) return std::nullopt;
-    return *bytes ? parse_git_index(**bytes, format) : GitIndex();
+    if (bytes) return *bytes ? parse_git_index(**bytes, format) : GitIndex();
+    if (bytes.error().os_code == 0) return std::nullopt;  // Too large.
+    report(GitTrap::unchecked, file);  // A lack of descriptors is no reason to set it aside.
+    return GitIndex();
   }
 
   size_t hash_size(const Path& common) {

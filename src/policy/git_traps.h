@@ -16,7 +16,7 @@ struct GitTrap {
     link,        // In a git folder. git writes through it.
     repository,  // A `.git` that the index leads to, or a link on the way. git obeys its config.
     index,       // One that git would not have written.
-    unchecked,   // A folder that is closed, or too deep.
+    unchecked,   // It cannot be read, or lies too deep.
   };
 
   Kind kind;

@@ -103,6 +103,13 @@ def test_it_is_undone_however_the_command_ends(repo, flags, end):
     assert not (repo.ws / ".git/ORIG_HEAD").is_symlink()
 
 
+def test_many_links_with_any_names_take_one_line(repo):
+    done = repo.sh("for n in $(seq 30); do ln -s \"$(printf '\\377\\n\\033')\" .git/l$n; done",
+                   COMMIT, errors="replace")
+    assert len(done.stderr.splitlines()) == 1 and done.stderr.endswith("and 20 more\n")
+    assert "\033" not in done.stderr and not list(repo.ws.glob(".git/l[0-9]*"))
+
+
 def test_what_a_descendant_leaves_is_reported_then_and_at_the_next_launch(repo):
     done = repo.sh("(while test ! -e go; do sleep 0.01; done; ln -s @out/file .git/ORIG_HEAD) "
                    ">/dev/null 2>&1 &", COMMIT)
