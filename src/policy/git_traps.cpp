@@ -59,8 +59,8 @@ class Finder {
   }
 
   std::optional<GitIndex> read_index(const Path& file, const IndexFormat& format) {
-    const auto bytes = read_git_file(file, largest_index, files_);
-    if (bytes) return *bytes ? parse_git_index(**bytes, format) : GitIndex();
+    auto bytes = read_git_file(file, largest_index, files_);
+    if (bytes) return parse_git_index(std::move(*bytes).value_or(""), format);
     if (bytes.error().os_code == 0) return std::nullopt;  // Too large.
     report(GitTrap::unchecked, file);  // A lack of descriptors is no reason to set it aside.
     return GitIndex();

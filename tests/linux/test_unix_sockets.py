@@ -320,3 +320,20 @@ if tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 9):
 """
     expected = outside(program, lab.out)
     assert set(expected) == {"ok"} and lab.python(program) == expected
+
+
+def test_init_cleans_up_and_ends_whatever_limit_it_is_given(lab):
+    lab.python(HELPERS + """
+import resource
+if os.fork(): os._exit(0)
+os.close(1), os.close(2)
+while not os.path.exists("go"): time.sleep(0.01)
+own = server("own")
+resource.prlimit(1, resource.RLIMIT_NOFILE, (0, 0))
+signal.setitimer(signal.ITIMER_REAL, 0.2)
+os.mkdir("done")
+own.listen()
+""")
+    assert (lab.ws / ".git").exists()
+    (lab.ws / "go").touch()
+    assert eventually(lambda: not (lab.ws / ".git").exists(), 5) and (lab.ws / "done").exists()

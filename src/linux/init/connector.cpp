@@ -184,7 +184,8 @@ class Connector {
       pollfd watched[] = {{listener_, POLLIN, 0}, {count_ == 0 ? stop : -1, POLLIN, 0}};
       const bool young = count_ != 0 && now_ms() - waiting_[count_ - 1].began_ms < 1000;
       timespec pause{0, young ? 1'000'000 : 20'000'000};
-      raw_syscall(SYS_ppoll, &watched[0], 2, count_ == 0 ? nullptr : &pause);
+      const long ready = raw_syscall(SYS_ppoll, &watched[0], 2, count_ == 0 ? nullptr : &pause);
+      if (ready == -EINVAL) return;  // The command has lowered init's limit on descriptors.
       if ((watched[0].revents & ~POLLIN) != 0 || watched[1].revents != 0) return;
       if (count_ != 0 && now_ms() != retried_ms_) retry();
       if (watched[0].revents != 0) take_call();

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include <cerrno>
+#include <climits>
 
 #include "linux/init/raw_syscall.h"
 #include "linux/init/task_files.h"
@@ -36,13 +37,16 @@ void release_folder(const char* record, const char* before) {
     raw_syscall(SYS_flock, folder, LOCK_UN);
     return;
   }
-  const long parent = raw_open(folder, "..", O_PATH);
-  if (raw_syscall(SYS_unlinkat, parent, record + 1, AT_REMOVEDIR) == -ENOTEMPTY &&
-      (status.st_mode & S_ISVTX) != 0 && raw_syscall(SYS_fstat, parent, &status) == 0) {
+  // Without a new descriptor, since the command can lower init's limit on them.
+  char path[NAME_MAX + 4];
+  path[0] = path[1] = '.';
+  for (int i = 2; (path[i] = i < NAME_MAX + 3 ? *record++ : '\0') != 0; ++i) {
+  }
+  if (raw_syscall(SYS_unlinkat, folder, &path[0], AT_REMOVEDIR) == -ENOTEMPTY &&
+      (status.st_mode & S_ISVTX) != 0 && raw_syscall(SYS_newfstatat, folder, "..", &status) == 0) {
     // It has files now, so it stays, as an ordinary folder.
     raw_syscall(SYS_fchmod, folder, status.st_mode & (S_ISGID | 0775));
   }
-  raw_syscall(SYS_close, parent);
   raw_syscall(SYS_flock, folder, LOCK_UN);  // A copy of the descriptor may live on for a moment.
 }
 

@@ -83,7 +83,8 @@ int status_number(int task, const char* field) {
   status[size < 0 ? 0 : size] = 0;
   // The task chooses its name, on the first line, where the kernel escapes a line break.
   for (const char* at = &status[0]; *at != 0;) {  // NOLINT(clang-analyzer-core.Undefined*)
-    if (*at++ == '\n' && take_prefix(at, field)) return take_number(at);
+    const bool begins_line = *at++ == '\n';
+    if (begins_line && take_prefix(at, field)) return take_number(at);
   }
   return 0;
 }
@@ -102,7 +103,8 @@ RawFile find_as(int task, const char* path) {
   // This is how programs reach a socket whose path is too long for an address.
   const char* rest = path;
   const bool own = take_own_folder(rest, task);
-  if (own ? take_prefix(rest, "fd/") : take_prefix(rest = path, "/dev/fd/")) {
+  if (!own) rest = path;
+  if (take_prefix(rest, own ? "fd/" : "/dev/fd/")) {
     const int fd = take_number(rest);
     return find_below(copy_descriptor(task, fd), rest);
   }
