@@ -444,6 +444,50 @@ TEST_F(FileRules, LostEntriesAndALostTempFolderAreRepaired) {
   EXPECT_TRUE(writes(run(app), temp.text()));
 }
 
+TEST_F(FileRules, TempFolderThatBecameAJunctionIsReplacedAndItsTargetLeftAlone) {
+  for (const Mode mode : {Mode::unelevated, Mode::elevated}) {
+    const Request request{.workspace = "D:/lab/app", .mode = mode};
+    const Path temp = run(request).policy.temp;
+    end_all();
+    file("D:/lab/other/kept");
+    world.find(temp)->kind = FileKind::link;
+    world.find(temp)->target = at("D:/lab/other");
+    const Launch& launch = run(request);
+    EXPECT_EQ(world.find(temp)->kind, FileKind::folder);
+    EXPECT_TRUE(writes(launch, temp.text()));
+    EXPECT_FALSE(writes(launch, "D:/lab/other/kept"));
+    EXPECT_FALSE(is_touched("D:/lab/other"));
+    end_all();
+  }
+  expect_clean_restores_all();
+}
+
+TEST_F(FileRules, EntriesOnADetachedDriveAreKeptUntilItIsBack) {
+  Object& root = folder("E:/");
+  root.descriptor = root.untouched = world.find(at("D:/"))->untouched;
+  for (const Mode mode : {Mode::unelevated, Mode::elevated}) {
+    file("E:/stick/notes");
+    run({.workspace = "E:/stick",
+         .mode = mode,
+         .profile = mode == Mode::elevated ? "listed" : ":workspace"});
+    end_all();
+    decltype(world.objects) drive;
+    while (world.objects.lower_bound(at("E:/")) != world.objects.end()) {
+      drive.insert(world.objects.extract(world.objects.lower_bound(at("E:/"))));
+    }
+    // The one read group that is left must serve another policy meanwhile.
+    accounts.read_groups.resize(1);
+    run({.workspace = "D:/lab/app", .mode = mode});
+    end_all();
+    EXPECT_TRUE(clean()->back().subject.contains("a drive that was E:\\ and is not attached"));
+    world.objects.merge(drive);
+    EXPECT_TRUE(is_touched("E:/stick/notes"));
+    EXPECT_EQ(disagreements(*this, run({.workspace = "D:/lab/app", .mode = mode})), Lines());
+    end_all();
+    expect_clean_restores_all();
+  }
+}
+
 TEST_F(FileRules, VolumesWithoutAclsAndSharesAreRefusedByName) {
   folder("E:/stick");
   folder("//server/share/work");
@@ -745,6 +789,20 @@ TEST_F(Accounts, UserControlsWhatTheCommandMade) {
   EXPECT_FALSE(may(launch, made, rights::write_dac));
   end_all();
   EXPECT_TRUE(writes(run(elevated_app), made));
+}
+
+TEST_F(Accounts, CleanNamesWhatACommandClosedToTheUserAndACommandCanOpenIt) {
+  const Launch& launch = run(elevated_app);
+  const char* const made = "D:/lab/app/private";
+  world.make(at(made), FileKind::folder, accounts.account);
+  // As Python's mkdtemp has it.
+  Object& object = *world.find(at(made));
+  object.descriptor.dacl = Acl{allow(rights::full_control, sids::owner_rights())};
+  object.descriptor.control |= Descriptor::dacl_protected;
+  EXPECT_TRUE(may(launch, made, rights::write_dac));
+  end_all();
+  EXPECT_TRUE(clean()->back().subject.starts_with(R"(D:\lab\app\private is closed to you)"));
+  EXPECT_TRUE(may(run(elevated_app), made, rights::write_dac));
 }
 
 TEST_F(Accounts, LocalBindingIsAGroupInTheToken) {

@@ -13,13 +13,15 @@ constexpr size_t most_exceptions_listed = 10;
 // One open and one read of the object that consecutive entries share.
 class Inspector {
  public:
-  Inspector(Machine& machine, const Journal& journal) : machine_(machine), journal_(journal) {}
+  Inspector(Machine& machine, const Journal& journal, Path temp)
+      : machine_(machine), journal_(journal), temp_(std::move(temp)) {}
 
   // Leaves `node` null for a folder that the launch has yet to make.
   Result<> turn_to(const Entry& entry) {
     if (entry.path != path_) {
       path_ = {};
       CORDON_ASSIGN(node, machine_.open(entry.path));
+      if (node && entry.path == temp_ && node->info().kind == FileKind::link) node.reset();
       if (node) {
         CORDON_ASSIGN(descriptor, node->read());
       }
@@ -46,6 +48,7 @@ class Inspector {
 
   Machine& machine_;
   const Journal& journal_;
+  Path temp_;
   Path path_;
 };
 
@@ -60,7 +63,7 @@ bool is_under_any(const std::set<Path>& folders, Path path) {
 
 Result<> Ledger::narrow(FilePlan& plan) {
   const Composer current = composer();
-  Inspector object(*machine_, journal_);
+  Inspector object(*machine_, journal_, plan.temp);
   std::set<Entry> kept;
   std::set<Path> failed;
   std::set<Path> writable;
@@ -111,20 +114,27 @@ Result<> Ledger::narrow(FilePlan& plan) {
   return {};
 }
 
-Result<std::set<Entry>> Ledger::find_missing(const std::set<Entry>& entries) {
+Result<Ledger::Missing> Ledger::find_missing(const std::set<Entry>& entries, const Path& temp) {
   const Composer current = composer();
-  Inspector object(*machine_, journal_);
-  std::set<Entry> missing;
+  Inspector object(*machine_, journal_, temp);
+  Missing missing;
   for (const Entry& entry : entries) {
     CORDON_TRY(object.turn_to(entry));
+    if (!object.node) missing.folders.insert(entry.path);
     if (!object.node || !current.holds(object.descriptor, entry, object.is_folder())) {
-      missing.insert(entry);
+      missing.entries.insert(entry);
     }
   }
   return missing;
 }
 
-Result<> Ledger::make_folders(const FilePlan& plan) {
+Result<> Ledger::make_folders(const FilePlan& plan, const Missing& missing) {
+  if (missing.folders.contains(plan.temp) || plan.entries.empty()) {
+    const auto temp = machine_->open(plan.temp);
+    if (temp && *temp && (*temp)->info().kind == FileKind::link) {
+      CORDON_TRY(machine_->remove_tree(plan.temp));
+    }
+  }
   CORDON_TRY(machine_->make_folders(plan.temp));
   for (const Path& path : plan.placeholders) {
     const auto text = plan.stand_ins.find(path);
@@ -167,14 +177,15 @@ Result<> Ledger::spread(const std::set<Entry>& adding, const std::set<Entry>& re
   }
   report_exceptions(shortfalls);
   if (!check) return {};
-  CORDON_ASSIGN(const std::set<Entry> lost, find_missing(adding));
+  CORDON_ASSIGN(const Missing missing, find_missing(adding, {}));
+  const std::set<Entry>& lost = missing.entries;
   if (lost.empty()) return {};
   return fail("the system did not keep the {} entry on {}, so the sandbox would not hold",
               name_of(lost.begin()->purpose), lost.begin()->path);
 }
 
 Result<> Ledger::apply(const FilePlan& plan, const Sid& launch, const Options& options) {
-  CORDON_ASSIGN(const std::set<Entry> missing, find_missing(plan.entries));
+  CORDON_ASSIGN(const Missing missing, find_missing(plan.entries, plan.temp));
   std::set<Entry> adding;
   std::set<Entry> added;  // The part of `adding` that is not a repair.
   std::set<Entry> removing = options.retire;
@@ -183,9 +194,8 @@ Result<> Ledger::apply(const FilePlan& plan, const Sid& launch, const Options& o
     Journal::EntryRecord& record = at->second;
     if (is_new) added.insert(entry);
     // An interrupted walk has set the top and may have missed anything below it.
-    const bool is_remade = entry.id == FileId{} && !machine_->open(entry.path).value_or(nullptr);
-    if (record.progress != Progress::done || is_remade ||
-        (options.check && missing.contains(entry))) {
+    if (record.progress != Progress::done || missing.folders.contains(entry.path) ||
+        (options.check && missing.entries.contains(entry))) {
       record.progress = Progress::adding;
       adding.insert(entry);
     }
@@ -200,6 +210,7 @@ Result<> Ledger::apply(const FilePlan& plan, const Sid& launch, const Options& o
       }
     }
   }
+  std::erase_if(removing, [&](const Entry& entry) { return is_detached(entry); });
   for (const Entry& entry : removing) journal_.entries[entry].progress = Progress::removing;
 
   const size_t folders_before = journal_.folders.size();
@@ -228,10 +239,10 @@ Result<> Ledger::apply(const FilePlan& plan, const Sid& launch, const Options& o
   }
   CORDON_TRY(lasting ? journal_.save(*machine_) : journal_.save_launches(*machine_));
 
-  Result<> outcome = make_folders(plan);
+  Result<> outcome = make_folders(plan, missing);
   if (outcome) outcome = spread(adding, removing, options.check);
   for (const Entry& entry : options.retire) {
-    if (outcome && entry.widens() && journal_.entries.contains(entry)) {
+    if (outcome && entry.widens() && removing.contains(entry) && journal_.entries.contains(entry)) {
       outcome = fail("cannot remove an earlier launch's {} entry under {}; run `cordon clean`",
                      name_of(entry.purpose), entry.path);
     }

@@ -1,4 +1,6 @@
+#include "base/text.h"
 #include "windows/apply/ledger.h"
+#include "windows/plan/layout.h"
 
 namespace cordon::windows {
 namespace {
@@ -11,6 +13,8 @@ Step entry_step(std::string action, const Entry& entry) {
           true,
           {{"purpose", std::string(name_of(entry.purpose))}, {"sddl", sddl(entry.ace())}}};
 }
+
+Step note(const std::string& text) { return {"note", printable(text)}; }
 
 Step kept(const Path& path, std::string reason) {
   return {"keep", path.text(), false, {{"reason", std::move(reason)}}};
@@ -35,10 +39,15 @@ Result<std::vector<Step>> Ledger::clean(const std::optional<Path>& below, bool d
     }
   }
   std::set<Entry> removing;
+  std::set<Path> detached;
   for (auto& [entry, record] : journal_.entries) {
     if (!is_chosen(entry.path)) continue;
     if (!record.users.empty()) {
       spared.insert(entry.path);
+      continue;
+    }
+    if (is_detached(entry)) {
+      detached.insert(volume_of(entry.path));
       continue;
     }
     const bool is_label = entry.ace().type == AceType::label;
@@ -46,6 +55,12 @@ Result<std::vector<Step>> Ledger::clean(const std::optional<Path>& below, bool d
     removing.insert(entry);
   }
   for (const Path& path : spared) steps.push_back(kept(path, in_use));
+  for (const Path& volume : detached) {
+    steps.push_back(note(fmt::format(
+        "entries stay on a drive that was {} and is not attached; `cordon clean` removes them once "
+        "it is, unless you have uninstalled",
+        volume)));
+  }
   if (dry_run) return steps;
 
   for (const Entry& entry : removing) {
@@ -62,9 +77,18 @@ Result<std::vector<Step>> Ledger::clean(const std::optional<Path>& below, bool d
     journal_.folders.erase(folder);
   }
   std::erase_if(removing, [&](const Entry& entry) { return !journal_.entries.contains(entry); });
+  std::vector<Path> closed;
   for (const Shortfall& shortfall : walk({}, removing)) {
+    if (shortfall.is_closed) closed.push_back(shortfall.path);
     if (shortfall.keeps_old)
       outcome = fail("cannot clean {}: {}", shortfall.path, shortfall.reason);
+  }
+  if (!closed.empty()) {
+    steps.push_back(note(fmt::format(
+        "{}{} is closed to you, and is left as it is; if an elevated command made it, run "
+        "`icacls PATH /reset /t` as another, with the same network setting",
+        closed.front(),
+        closed.size() > 1 ? fmt::format(", like {} more,", closed.size() - 1) : "")));
   }
   remove_idle_placeholders(below);
   CORDON_TRY(journal_.save(*machine_));

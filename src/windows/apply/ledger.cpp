@@ -56,6 +56,16 @@ Composer Ledger::composer() const {
   return {capabilities_, std::move(groups)};
 }
 
+bool Ledger::is_detached(const Entry& entry) const {
+  if (entry.id == FileId{}) return false;
+  for (Path at = entry.path;; at = at.parent()) {
+    if (const auto node = machine_->open(at); node && *node) {
+      return (*node)->info().id.volume != entry.id.volume;
+    }
+    if (at.is_root()) return true;
+  }
+}
+
 std::vector<Shortfall> Ledger::walk(const std::set<Entry>& adding,
                                     const std::set<Entry>& removing) {
   std::set<Entry> changed = adding;

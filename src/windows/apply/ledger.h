@@ -45,9 +45,15 @@ class Ledger {
   Ledger(Machine& machine, Journal journal, Sid user, Notify notify);
 
   Composer composer() const;
-  // The entries that their own objects lack. One read for each path.
-  Result<std::set<Entry>> find_missing(const std::set<Entry>& entries);
-  Result<> make_folders(const FilePlan& plan);
+  struct Missing {
+    std::set<Entry> entries;  // Those that their own objects lack.
+    std::set<Path> folders;   // Yet to be made, or for `temp`, to be made in place of a link.
+  };
+  // One read for each path.
+  Result<Missing> find_missing(const std::set<Entry>& entries, const Path& temp);
+  Result<> make_folders(const FilePlan& plan, const Missing& missing);
+  // Whether its path leads to no volume now, or to another.
+  bool is_detached(const Entry& entry) const;
   Result<> spread(const std::set<Entry>& adding, const std::set<Entry>& removing, bool check);
   void report_exceptions(const std::vector<Shortfall>& shortfalls);
   void roll_back(const std::set<Entry>& added, const Sid& launch);

@@ -149,7 +149,7 @@ void Walk::visit(const Path& path, Node& node, const Entries& inherited, int lev
         shortfalls_.push_back({child_path,
                                child ? fmt::format("it is over {} folders deep", deepest_level)
                                      : child.error().message,
-                               below});
+                               below, false, !child});
       });
   if (!listed) shortfalls_.push_back({path, listed.error().message, below});
 }

@@ -17,6 +17,7 @@ struct Shortfall {
   std::string reason;
   std::vector<const Entry*> missing;  // What it, or what is below it, may lack.
   bool keeps_old = false;             // It still holds ACEs that should have gone.
+  bool is_closed = false;             // It could not be opened.
 };
 
 // Makes the objects that some entries reach hold just what the journal says. Adding, repairing,

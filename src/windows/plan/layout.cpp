@@ -59,7 +59,8 @@ Result<Layout> Layout::of(const Policy& policy, FileView& files, VolumeRoots vol
 
 Result<Target> Layout::find(const Path& path) const {
   CORDON_ASSIGN(const FileInfo info, files_->info(path));
-  if (info.kind == FileKind::missing) {
+  // A command can turn its empty temp folder into a junction, which the next launch replaces.
+  if (info.kind == FileKind::missing || (info.kind == FileKind::link && path == policy_->temp)) {
     const bool is_made = placeholders.contains(path) || path.contains(policy_->temp) ||
                          path == policy_->state.secrets;
     if (is_made && policy_->stand_ins.contains(path)) return Target{path, FileKind::file};
