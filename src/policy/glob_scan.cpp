@@ -1,6 +1,7 @@
 #include "policy/glob_scan.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <map>
 #include <ranges>

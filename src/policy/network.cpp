@@ -1,6 +1,7 @@
 #include "policy/network.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "policy/binder.h"
 

@@ -1,6 +1,7 @@
 #include "policy/overrides.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.h"
 #include "policy/spelling.h"

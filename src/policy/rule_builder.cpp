@@ -1,6 +1,7 @@
 #include "policy/rule_builder.h"
 
 #include <algorithm>
+#include <iterator>
 
 namespace cordon {
 namespace {

@@ -1,6 +1,7 @@
 #include "sandbox/sandbox.h"
 
 #include <algorithm>
+#include <iterator>
 #include <mutex>
 
 #include "policy/binder.h"
