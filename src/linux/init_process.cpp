@@ -101,7 +101,7 @@ Result<std::unique_ptr<InitProcess>> InitProcess::begin(
 
 InitProcess::~InitProcess() {
   if (has_own_thread_) {
-    static_cast<void>(wait_until_cloned());  // Its terminal's descriptor is borrowed until then.
+    if (cloned_.valid()) cloned_.wait();  // Its terminal's descriptor is borrowed until then.
     ::shutdown(control(), SHUT_RDWR);
   } else {
     end();
