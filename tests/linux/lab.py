@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
-CORDON = SOURCE / "build" / "linux" / "cordon"
+PRESET = os.environ.get("CORDON_PRESET", "linux")
+CORDON = SOURCE / "build" / PRESET / "cordon"
 
 
 class Lab:
@@ -19,6 +20,7 @@ class Lab:
         self.config = root / "config.toml"
         self.flags = []
         self.prefix = []
+        self.program = CORDON
         for folder in (self.ws, self.home, self.out):
             folder.mkdir()
         self.env = {"PATH": "/usr/bin:/bin", "HOME": str(self.home), "LC_ALL": "C.UTF-8",
@@ -46,7 +48,7 @@ class Lab:
 
     def command(self, subcommand, *arguments):
         flags = [] if subcommand == "clean" else self.flags
-        return [*self.prefix, str(CORDON), subcommand, *flags, *map(str, arguments)]
+        return [*self.prefix, str(self.program), subcommand, *flags, *map(str, arguments)]
 
     def options(self, env=None, **options):
         if "input" not in options:
