@@ -26,6 +26,7 @@ if(WIN32)
 else()
   add_executable(cordon posix/attach.cpp posix/main.cpp posix/static_lookup.cpp posix/terminal_relay.cpp)
   target_link_libraries(cordon PRIVATE cordon_cli)
-  # Loading shared libraries would be a fifth of a launch.
-  target_link_options(cordon PRIVATE -static -Wl,--wrap=getaddrinfo $<$<CONFIG:Release>:-s>)
+  # Loading shared libraries would be a fifth of a launch. The sanitizers cannot do without.
+  target_link_options(cordon PRIVATE
+    $<$<NOT:$<CONFIG:Sanitize>>:-static> -Wl,--wrap=getaddrinfo $<$<CONFIG:Release>:-s>)
 endif()

@@ -1,6 +1,7 @@
-// driver DICTIONARY RUNS
+// driver -dict=FILE -runs=COUNT, as libFuzzer takes them
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <fstream>
 #include <random>
 #include <string>
@@ -30,9 +31,9 @@ std::vector<std::string> read_dictionary(const char* path) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  if (count != 3) return 2;
-  const std::vector<std::string> words = read_dictionary(arguments[1]);
-  const long runs = std::stol(arguments[2]);
+  if (count != 3 || !std::strchr(arguments[1], '=') || !std::strchr(arguments[2], '=')) return 2;
+  const std::vector<std::string> words = read_dictionary(std::strchr(arguments[1], '=') + 1);
+  const long runs = std::stol(std::strchr(arguments[2], '=') + 1);
   std::mt19937 random(1);
   for (long run = 0; run < runs; ++run) {
     std::string input;
@@ -42,5 +43,5 @@ int main(int count, char** arguments) {
     }
     LLVMFuzzerTestOneInput(reinterpret_cast<const std::uint8_t*>(input.data()), input.size());
   }
-  std::printf("%ld runs\n", runs);
+  std::fprintf(stderr, "Done %ld runs\n", runs);
 }

@@ -2,10 +2,10 @@ import subprocess
 
 import googletest
 import pytest
-from lab import CORDON
+from lab import CORDON, PRESET
 
 
-@pytest.mark.parametrize("program", googletest.programs("linux"), ids=lambda path: path.name)
+@pytest.mark.parametrize("program", googletest.programs(PRESET), ids=lambda path: path.name)
 def test_program(program, tmp_path, capsys):
     report = tmp_path / "report.json"
     done = subprocess.run([program, f"--gtest_output=json:{report}"], stdin=subprocess.DEVNULL,
@@ -19,5 +19,6 @@ def test_program(program, tmp_path, capsys):
                          ids=lambda path: path.stem)
 def test_fuzz_target(source):
     dictionary = source.with_name(source.stem.removesuffix("_fuzz") + ".dict")
-    command = [CORDON.with_name(source.stem), dictionary, "200000"]
-    assert subprocess.check_output(command, text=True, timeout=300) == "200000 runs\n"
+    done = subprocess.run([CORDON.with_name(source.stem), f"-dict={dictionary}", "-runs=200000"],
+                          capture_output=True, timeout=300)
+    assert done.returncode == 0 and b"Done 200000 runs" in done.stderr, done.stderr[-2000:]

@@ -83,7 +83,8 @@ void skip_teardown_where_safe(std::unique_ptr<Process>& process) {
   constexpr ino_t first_pid_namespace = 0xEFFFFFFC;
   struct stat own{};
   if (::stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == first_pid_namespace) {
-    attached_process = process.release();
+    static std::atomic<Process*> kept;  // Where a search for leaks finds it.
+    kept = process.release();
   }
 }
 
