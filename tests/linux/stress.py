@@ -51,11 +51,11 @@ WRITES = READS | {"write", "later", "hooks"}
 POLICIES = {
     "workspace": ({}, WRITES),
     "read-only": ({"profile": ":read-only"}, READS),
-    "denies": ({"deny": ["**/*.env", "private", "deep/later"]},
+    "denies": ({"deny": ["**/*.env", "private", "deep/later", "new/a"]},
                WRITES - {"glob", "private", "later"}),
     "wide": ({"write": ["@out"], "read": ["@home/.ssh"], "network": "on"},
              WRITES | {"outside", "key", "network"}),
-    "proxy": ({"allow_domains": ["example.invalid"]}, WRITES),
+    "proxy": ({"allow_domains": ["example.invalid"], "deny": ["new/b"]}, WRITES),
     "commits": ({"profile": "commits"}, WRITES - {"hooks"} | {"head"}),
     "limits": ({"memory_bytes": 1 << 30, "max_processes": 50}, WRITES - {"unbounded"}),
 }

@@ -17,7 +17,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from lab import Lab, with_mounts
+from lab import Lab, eventually, with_mounts
 from stress import POLICIES, SIZE, Launch, Scene, Served, crash, judge
 
 KILLS = [subprocess.Popen.kill, subprocess.Popen.terminate, crash]
@@ -79,6 +79,14 @@ def test_killing_run(scene, residents):
     in_parallel(Launch.finish, staying)
     assert judge(staying + passing) == {"ran": residents + SIZE}
     conclude(scene, judge(victims, killed=True), "killed starting")
+
+
+def test_a_crashed_launchs_placeholder_does_not_make_its_parent_stay(lab):
+    crashed = lab.start("echo up; read x", "--deny", "a/b")
+    crash(crashed)
+    crashed.communicate(timeout=20)
+    assert lab.works("true", "--deny", "a/c") and (lab.ws / "a" / "b").is_dir()
+    assert eventually(lambda: lab.cordon("clean").returncode == 0 and not os.listdir(lab.ws), 5)
 
 
 def test_killing_serve(scene):

@@ -1,5 +1,6 @@
 #include "linux/init/release.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mount.h>
@@ -9,10 +10,34 @@
 #include <cerrno>
 #include <climits>
 
+#include "base/posix/folder.h"
 #include "linux/init/raw_syscall.h"
 #include "linux/init/task_files.h"
 
 namespace cordon::linux_backend {
+namespace {
+
+// Other than placeholders, which a launch that crashed may have left there for `clean`.
+bool has_files(int folder) {
+  alignas(dirent64) char entries[512];
+  raw_syscall(SYS_lseek, folder, 0, SEEK_SET);
+  for (long size = 0; (size = raw_syscall(SYS_getdents64, folder, &entries[0], sizeof entries));) {
+    if (size < 0) return true;
+    for (const char* at = &entries[0]; at < &entries[size];) {
+      const auto& entry = *reinterpret_cast<const dirent64*>(at);
+      at += entry.d_reclen;
+      const char* rest = &entry.d_name[0];
+      if ((take_prefix(rest, "..") || take_prefix(rest, ".")) && *rest == 0) continue;
+      struct stat status;
+      if (raw_syscall(SYS_newfstatat, folder, &entry.d_name[0], &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return true;
+      if (!has_placeholder_mark(status.st_mode) && status.st_mtime != stand_in_time) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 void set_descriptor(char* record, int folder) {
   for (int i = descriptor_digits; i-- > 0; folder /= 10)
@@ -43,7 +68,8 @@ void release_folder(const char* record, const char* before) {
   for (int i = 2; (path[i] = i < NAME_MAX + 3 ? *record++ : '\0') != 0; ++i) {
   }
   if (raw_syscall(SYS_unlinkat, folder, &path[0], AT_REMOVEDIR) == -ENOTEMPTY &&
-      (status.st_mode & S_ISVTX) != 0 && raw_syscall(SYS_newfstatat, folder, "..", &status) == 0) {
+      (status.st_mode & S_ISVTX) != 0 && has_files(folder) &&
+      raw_syscall(SYS_newfstatat, folder, "..", &status) == 0) {
     // It has files now, so it stays, as an ordinary folder.
     raw_syscall(SYS_fchmod, folder, status.st_mode & (S_ISGID | 0775));
   }
