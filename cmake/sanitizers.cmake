@@ -5,24 +5,19 @@
 # the thread sanitizer checks nothing, and the address sanitizer all but the stack. Nothing is
 # checked in the freestanding code that init runs once the command has started.
 set(init ${PROJECT_SOURCE_DIR}/src/linux/init)
-set(glue ${PROJECT_SOURCE_DIR}/tests/sanitizers)
 set_property(
   SOURCE ${init}/command.cpp ${init}/file_tree.cpp ${init}/init.cpp ${init}/landlock.cpp
     ${init}/own_mounts.cpp
   APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=thread,fuzzer-no-link -mllvm -asan-stack=0
-    -fsanitize-ignorelist=${glue}/unchecked.txt)
+    -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/sanitizers/unchecked.txt)
 
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)
-  add_library(cordon_sanitizer_glue OBJECT ${glue}/thread.cpp)
+  set(glue thread_glue)
   set(wrapped bind clone close dup2 fstat listen open sigaction socket write)
 else()
-  add_library(cordon_sanitizer_glue OBJECT ${glue}/address.cpp)
+  set(glue address_glue)
   set(wrapped __ubsan_handle_dynamic_type_cache_miss_abort)
 endif()
-set(options log_path=${PROJECT_BINARY_DIR}/reports/report)
-string(APPEND options :external_symbolizer_path=/usr/bin/llvm-symbolizer)
-target_compile_definitions(cordon_sanitizer_glue PRIVATE CORDON_OPTIONS="${options}")
-target_compile_options(cordon_sanitizer_glue PRIVATE -fno-sanitize=all)
-add_dependencies(cordon_core cordon_sanitizer_glue)
+add_dependencies(cordon_core ${glue})
 list(TRANSFORM wrapped PREPEND -Wl,--wrap=)
-target_link_libraries(cordon_core INTERFACE $<TARGET_OBJECTS:cordon_sanitizer_glue> ${wrapped})
+target_link_libraries(cordon_core INTERFACE $<TARGET_OBJECTS:${glue}> ${wrapped})

@@ -30,6 +30,7 @@ target_link_libraries(proxy_tests PRIVATE cordon_test_options)
 if(NOT WIN32)
   add_subdirectory(fuzz)
   add_subdirectory(model)
+  add_subdirectory(sanitizers)
 endif()
 
 # Their Windows programs run under Wine alone.
