@@ -5,49 +5,14 @@ Paced launches are interleaved, with a pause after each in which the next sandbo
 CPU time is the whole machine's while launches run back to back, the kernel's teardown included.
 """
 
-import json
 import os
-import random
 import statistics
-import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import peers
-
-PAUSE = 0.02
-
-
-class Child:
-    def __init__(self, *command: str) -> None:
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                        bufsize=1 << 20)
-        assert self.process.stdin and self.process.stdout
-        self.input, self.output = self.process.stdin, self.process.stdout
-
-    def send(self, data: bytes) -> None:
-        self.input.write(data)
-        self.input.flush()
-
-
-def through_library(launcher: Child) -> float:
-    launcher.send(b"\n")
-    return float(launcher.output.readline())
-
-
-def through_serve(server: Child, *command: str) -> float:
-    """Reads every frame, and parses the last."""
-    message = {"version": 1, "id": 1, "type": "spawn_request", "payload": {"command": command}}
-    body = json.dumps(message).encode()
-    start = time.perf_counter()
-    server.send(len(body).to_bytes(4, "little") + body)
-    while True:
-        frame = server.output.read(int.from_bytes(server.output.read(4), "little"))
-        if len(frame) < 1000 and (b'"exit"' in frame or b'"error"' in frame):
-            elapsed = time.perf_counter() - start
-            assert json.loads(frame)["payload"].get("exit_code") == 0, frame
-            return elapsed * 1000
+from interfaces import Child, through_library, through_serve
 
 
 def busy_ms() -> float:
@@ -56,12 +21,7 @@ def busy_ms() -> float:
 
 
 def report(launchers: dict[str, Callable[[], float]], rounds: int) -> None:
-    paced: dict[str, list[float]] = {name: [] for name in launchers}
-    shuffler = random.Random(1)
-    for _ in range(rounds):
-        for name in shuffler.sample(list(launchers), len(launchers)):
-            paced[name].append(launchers[name]())
-            time.sleep(PAUSE)
+    paced = peers.interleave(launchers, rounds, settle=True)
     print(f"{'':12}{'paced ms':>10}{'/ bubblewrap':>14}{'back to back ms':>17}{'CPU ms':>8}")
     for name, launch in launchers.items():
         before = busy_ms()

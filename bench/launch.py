@@ -6,7 +6,6 @@ A peer that is not installed is left out. All run in a network namespace of the 
 """
 
 import argparse
-import shutil
 import statistics
 import subprocess
 import sys
@@ -17,8 +16,7 @@ import peers
 
 def launchers(options: argparse.Namespace, workspace: Path) -> dict[str, list[str]]:
     """What to put before a command to run it under each sandbox."""
-    # A copy, like the installed peers: a file as the linker left it in the cache maps slower.
-    found = {"cordon": [shutil.copy(options.cordon, workspace.parent / "installed"), "run", "--"]}
+    found = {"cordon": [peers.installed(options.cordon, workspace), "run", "--"]}
     if options.bwrap:
         found["bubblewrap"] = peers.bubblewrap(options.bwrap, workspace)
     if options.codex:
@@ -33,13 +31,6 @@ def check_confines(name: str, launcher: list[str]) -> None:
         sys.exit(f"{name} does not confine as expected")
 
 
-def peak_mib(command: list[str]) -> float:
-    """Of the largest process. GNU time measures it, since a child inherits its parent's peak."""
-    result = subprocess.run(["/usr/bin/time", "-f", "%M", *command], check=True, text=True,
-                            stdin=subprocess.DEVNULL, capture_output=True)
-    return int(result.stderr.split()[-1]) / 1024
-
-
 def main() -> None:
     options = peers.parse_options(__doc__, rounds=300)
     with peers.scratch_workspace() as workspace:
@@ -52,7 +43,7 @@ def main() -> None:
         for name, own in times.items():
             ratio = peers.ratio(times["cordon"], own)
             print(f"{name:12}{statistics.median(own):10.2f}{min(own):10.2f}"
-                  f"{peak_mib(commands[name]):10.1f}{ratio:15.3f}")
+                  f"{peers.peak_mib(commands[name]):10.1f}{ratio:15.3f}")
 
 
 if __name__ == "__main__":

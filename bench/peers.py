@@ -6,10 +6,12 @@ import os
 import random
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
@@ -25,7 +27,8 @@ def absolute(path: str) -> str:
     return os.path.abspath(path)
 
 
-def parse_options(description: str | None, rounds: int) -> argparse.Namespace:
+def parse_options(description: str | None, rounds: int,
+                  own_mounts: bool = False) -> argparse.Namespace:
     """Also starts the benchmark again, in a network namespace of its own."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--cordon", type=absolute, default=f"{SOURCE}/build/linux/cordon")
@@ -37,7 +40,8 @@ def parse_options(description: str | None, rounds: int) -> argparse.Namespace:
     options = parser.parse_args()
     if not options.isolated:
         isolated = str(SOURCE / "scripts" / "isolated")
-        os.execv(isolated, [isolated, sys.executable, *sys.argv, "--isolated"])
+        mounts = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
+        os.execv(isolated, [isolated, *(mounts if own_mounts else []), sys.executable, *sys.argv, "--isolated"])
     return options
 
 
@@ -52,6 +56,11 @@ def scratch_workspace(more_codex_config: str = "") -> Iterator[Path]:
         os.environ.update(CORDON_HOME=f"{folder}/cordon", CODEX_HOME=str(codex))
         os.chdir(workspace)
         yield workspace
+
+
+def installed(cordon: str, workspace: Path) -> str:
+    """A copy, like the installed peers: a file as the linker left it in the cache maps slower."""
+    return str(shutil.copy(cordon, workspace.parent / "installed"))
 
 
 def bubblewrap(program: str, workspace: Path) -> list[str]:
@@ -73,14 +82,30 @@ def time_once(command: list[str], environment: dict[bytes, bytes]) -> float:
     return elapsed * 1000
 
 
-def measure(commands: dict[str, list[str]], rounds: int) -> dict[str, list[float]]:
-    environment = dict(os.environb)
-    times: dict[str, list[float]] = {name: [] for name in commands}
+def interleave(timers: Mapping[str, Callable[[], float]], rounds: int,
+               settle: bool = False) -> dict[str, list[float]]:
+    """With `settle`, the kernel's teardown after one is not charged to the next."""
+    times: dict[str, list[float]] = {name: [] for name in timers}
     shuffler = random.Random(1)
     for _ in range(rounds):
-        for name in shuffler.sample(list(commands), len(commands)):
-            times[name].append(time_once(commands[name], environment))
+        for name in shuffler.sample(list(timers), len(timers)):
+            times[name].append(timers[name]())
+            if settle:
+                time.sleep(min(0.02 + times[name][-1] / 2000, 0.3))
     return times
+
+
+def measure(commands: dict[str, list[str]], rounds: int) -> dict[str, list[float]]:
+    environment = dict(os.environb)
+    return interleave({name: partial(time_once, command, environment)
+                       for name, command in commands.items()}, rounds)
+
+
+def peak_mib(command: list[str]) -> float:
+    """Of the largest process. GNU time measures it, since a child inherits its parent's peak."""
+    result = subprocess.run(["/usr/bin/time", "-f", "%M", *command], check=True, text=True,
+                            stdin=subprocess.DEVNULL, capture_output=True)
+    return int(result.stderr.split()[-1]) / 1024
 
 
 def ratio(ours: list[float], theirs: list[float]) -> float:
