@@ -23,6 +23,8 @@ struct Limits {
   std::optional<std::chrono::milliseconds> timeout;
   std::optional<std::uint64_t> memory_bytes;
   std::optional<std::uint32_t> processes;
+
+  bool operator==(const Limits&) const = default;
 };
 
 // What Codex's Windows wrapper can ask for beyond a profile. The paths are absolute, and literal.
@@ -37,6 +39,8 @@ struct CodexOverrides {
   bool own_proxy = false;
   std::optional<std::string> proxy_sid;  // A restricting SID by which that proxy knows the command.
   std::optional<std::string> desktop;    // The name of the private desktop.
+
+  bool operator==(const CodexOverrides&) const = default;
 };
 
 // A policy, as the flags of `cordon run` give it. Left empty, it is the config in CORDON_HOME, or
@@ -65,6 +69,8 @@ struct PolicyRequest {
   Backend backend = Backend::automatic;          // --backend
   CodexOverrides codex;
   bool allow_commit = false;  // --allow-commit
+
+  bool operator==(const PolicyRequest&) const = default;
 };
 
 }  // namespace cordon

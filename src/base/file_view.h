@@ -26,11 +26,13 @@ struct FileId {
 struct FileInfo {
   FileKind kind = FileKind::missing;
   FileId id;
-  std::uint64_t hard_links = 0;
+  std::uint64_t hard_links = 0;  // Of a file.
   // A folder with the mark that placeholders bear: another launch may remove it at any moment.
   bool placeholder = false;
   bool own = false;        // Linux: this user owns it, so a command could change its mode.
   bool keeps_acls = true;  // False on a Windows volume without them, such as FAT.
+
+  friend bool operator==(const FileInfo&, const FileInfo&) = default;
 };
 
 struct Resolved {
@@ -63,10 +65,17 @@ class FileView {
   virtual std::vector<Path> links_on_the_way(const Path& /*path*/) { return {}; }
   // Every entry but `.` and `..`, without following links.
   virtual Result<> list(const Path& folder, const Visitor& visit) = 0;
+  // Whether many threads may call `list` at once, while nothing else is called.
+  virtual bool lists_in_parallel() const { return false; }
   // Fails for a file of more than `limit` bytes.
   virtual Result<std::string> read(const Path& file, size_t limit) = 0;
   // Other places where a second mount shows the resolved `path`, or a part of it.
   virtual Result<std::vector<Path>> aliases(const Path& path) = 0;
+
+  // Whether a new view of the same kind would give every answer that this one has given so far.
+  using Recheck = std::function<bool(FileView&)>;
+  // Empty if only asking again could tell.
+  virtual Recheck recheck() const { return {}; }
 };
 
 std::unique_ptr<FileView> host_file_view();

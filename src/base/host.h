@@ -26,6 +26,7 @@ class Environment {
   void set(std::string_view name, std::string_view value);
   void erase(std::string_view name);
   const std::vector<Variable>& variables() const { return variables_; }
+  bool operator==(const Environment& other) const { return variables_ == other.variables_; }
 
  private:
   std::string key(std::string_view name) const;
@@ -42,6 +43,8 @@ struct Host {
   Path executable;
   Path home;          // HOME or USERPROFILE; without one, the account's.
   Path account_home;  // What the system has on record for the account; may be empty.
+
+  bool operator==(const Host&) const = default;
 };
 
 Result<Host> current_host();

@@ -124,7 +124,7 @@ class Finder {
   }
 
   std::optional<Hint> from_network_message(const OutputLine& line) const {
-    const Policy& policy = launch_.policy;
+    const Policy& policy = *launch_.policy;
     if (policy.network == Network::on) return std::nullopt;
     if (!line.says(no_route) && (style_ != PathStyle::windows || !line.says(no_route_on_windows)))
       return std::nullopt;
@@ -164,7 +164,7 @@ class Finder {
   // These end before they can print.
   std::optional<Hint> from_windows_program(int status) const {
     constexpr auto dll_failed_to_start = static_cast<int>(0xC000'0142U);
-    const Policy& policy = launch_.policy;
+    const Policy& policy = *launch_.policy;
     if (status != dll_failed_to_start || launch_.arguments.empty()) return std::nullopt;
     const auto program = windows::find_windows_program(launch_.arguments[0], policy.environment,
                                                        policy.cwd, policy.cwd, files_);

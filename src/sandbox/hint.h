@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,7 +13,7 @@
 namespace cordon {
 
 struct Launched {
-  Policy policy;
+  std::shared_ptr<const Policy> policy;
   Backend backend = Backend::automatic;
   std::vector<std::string> arguments;
 };

@@ -32,7 +32,7 @@ std::optional<Hint> PathHints::about(std::string_view name, Complaint complaint,
   if (rule.access == Access::deny) return hidden(*target, complaint);
 
   const bool posix = files_.style() == PathStyle::posix;
-  if (target->kind == FileKind::special && !launch_.policy.unix_sockets.contains(target->path)) {
+  if (target->kind == FileKind::special && !launch_.policy->unix_sockets.contains(target->path)) {
     // Where the command can write, a socket that nobody serves may be its own.
     if (complaint == Complaint::no_connection && rule.access != Access::write)
       return host_socket(target->path);
@@ -45,7 +45,7 @@ std::optional<Hint> PathHints::about(std::string_view name, Complaint complaint,
 }
 
 std::optional<PathHints::Target> PathHints::locate(std::string_view name) {
-  const Policy& policy = launch_.policy;
+  const Policy& policy = *launch_.policy;
   if (looks_left_ == 0) return std::nullopt;
   --looks_left_;
   const auto path = expand_path(name, policy.home, policy.cwd);
@@ -101,7 +101,7 @@ std::optional<Hint> PathHints::in_private_tmp(const Target& target) {
   if (tmp.name() != "tmp" || !tmp.contains(path) || path == tmp) return std::nullopt;
   const FileKind outside = kind_of(path);
   if (outside == FileKind::missing ||
-      kind_of(path.rebased(tmp, launch_.policy.temp)) != FileKind::missing) {
+      kind_of(path.rebased(tmp, launch_.policy->temp)) != FileKind::missing) {
     return std::nullopt;
   }
   if (outside == FileKind::special) return host_socket(path);
@@ -111,7 +111,7 @@ std::optional<Hint> PathHints::in_private_tmp(const Target& target) {
 }
 
 Hint PathHints::read_only(const Target& target) {
-  const Policy& policy = launch_.policy;
+  const Policy& policy = *launch_.policy;
   const Rule& rule = *target.rule;
   // A write rule on a missing path does nothing.
   Path grant = target.path;
@@ -134,7 +134,7 @@ Hint PathHints::read_only(const Target& target) {
 }
 
 std::optional<Hint> PathHints::protected_git(const Target& target) {
-  const Policy& policy = launch_.policy;
+  const Policy& policy = *launch_.policy;
   const Rule& rule = *target.rule;
   const auto hint = [&](const Path& subject, std::string_view way_out) {
     return Hint{"protected_git", subject.text(),

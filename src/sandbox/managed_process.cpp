@@ -47,7 +47,7 @@ class Management::Managed final : public Process {
       outcome->problem =
           "a connection was reset, since its other end did not take the last of what was sent";
     }
-    if (!ended_ && launch && launch->policy.git_watch) traps_ = disarm_git_traps(launch->policy);
+    if (!ended_ && launch && launch->policy->git_watch) traps_ = disarm_git_traps(*launch->policy);
     if (outcome && !traps_.empty())
       outcome->problem += (outcome->problem.empty() ? "" : "; ") + traps_;
     if (outcome) outcome->hint = Managed::hint(*outcome, {});

@@ -8,7 +8,7 @@
 #include "policy/git_traps.h"
 #include "sandbox/backend_choice.h"
 #include "sandbox/managed_process.h"
-#include "state/link_record.h"
+#include "sandbox/snapshot.h"
 #include "windows/plan/describe.h"
 #include "windows/plan/mxc_report.h"
 
@@ -28,6 +28,7 @@
 namespace cordon {
 
 struct Readiness {
+  LastPolicy last_policy;
 #ifndef _WIN32
   linux_backend::Spares spares;
 #endif
@@ -38,24 +39,6 @@ namespace {
 // Each is a fresh look at the disk, after a path changed under the one before.
 constexpr int max_attempts = 20;
 
-// One launch up to its backend: a policy, and the view of the disk that it came from.
-struct Snapshot {
-  std::unique_ptr<FileView> files = host_file_view();
-  Policy policy;
-  Environment callers_variables;
-  std::vector<LinkRecord> new_records;
-};
-
-Result<Snapshot> take_snapshot(const PolicyRequest& request,
-                               const NetworkChosen& network_chosen = {}) {
-  Snapshot snapshot;
-  CORDON_ASSIGN(Host host, current_host());
-  CORDON_ASSIGN(snapshot.policy, resolve_policy(request, host, *snapshot.files, network_chosen));
-  CORDON_ASSIGN(snapshot.new_records, check_links(snapshot.policy, *snapshot.files));
-  snapshot.callers_variables = std::move(host.environment);
-  return snapshot;
-}
-
 #ifdef _WIN32
 using windows::is_set_up;
 using windows::probe_mxc;
@@ -65,7 +48,7 @@ Result<windows::MxcSystem> probe_mxc() { return fail("this is Linux"); }
 #endif
 
 Result<BackendChoice> backend_for(const PolicyRequest& request, const Snapshot& snapshot) {
-  const Policy& policy = snapshot.policy;
+  const Policy& policy = *snapshot.policy;
   const auto check_mxc = [&]() -> Result<> {
     CORDON_ASSIGN(const windows::MxcSystem system, probe_mxc());
     CORDON_TRY(windows::plan_mxc(policy, *snapshot.files, system));
@@ -107,17 +90,17 @@ PosixFileView& posix_view(const Snapshot& snapshot) {
 
 Result<Report> describe(Backend backend, const Snapshot& snapshot) {
   if (backend == Backend::unelevated) {
-    return windows::describe_unelevated(snapshot.policy, *snapshot.files);
+    return windows::describe_unelevated(*snapshot.policy, *snapshot.files);
   }
   if (backend == Backend::elevated) {
-    return windows::describe_elevated(snapshot.policy, *snapshot.files);
+    return windows::describe_elevated(*snapshot.policy, *snapshot.files);
   }
   if (backend == Backend::mxc) {
-    return windows::describe_mxc(snapshot.policy, *snapshot.files, probe_mxc());
+    return windows::describe_mxc(*snapshot.policy, *snapshot.files, probe_mxc());
   }
 #ifndef _WIN32
   if (backend == Backend::linux_namespaces) {
-    return linux_backend::describe(snapshot.policy, linux_backend::Kernel::probe(),
+    return linux_backend::describe(*snapshot.policy, linux_backend::Kernel::probe(),
                                    posix_view(snapshot));
   }
 #endif
@@ -127,7 +110,7 @@ Result<Report> describe(Backend backend, const Snapshot& snapshot) {
 #ifdef _WIN32
 Result<std::unique_ptr<Process>> launch(Backend backend, const Snapshot& snapshot,
                                         const Command& command, proxy::Proxy* proxy) {
-  const Policy& policy = snapshot.policy;
+  const Policy& policy = *snapshot.policy;
   FileView& files = *snapshot.files;
   if (backend == Backend::unelevated) return windows::launch_unelevated(policy, command, files);
   if (backend == Backend::mxc) return windows::launch_mxc(policy, command, files, proxy);
@@ -141,14 +124,14 @@ Result<std::unique_ptr<Process>> spawn_once(const PolicyRequest& request, Comman
   Snapshot snapshot;
   command.before_changes = [&, callers = command.before_changes]() -> Result<> {
     if (callers) CORDON_TRY(callers());
-    if (snapshot.policy.git_watch && command.notify)
-      std::ranges::for_each(snapshot.policy.git_watch->warnings, command.notify);
+    if (snapshot.policy->git_watch && command.notify)
+      std::ranges::for_each(snapshot.policy->git_watch->warnings, command.notify);
     return add_link_records(snapshot.new_records);
   };
 #ifdef _WIN32
   CORDON_ASSIGN(snapshot, take_snapshot(request));
   CORDON_ASSIGN(const BackendChoice choice, backend_for(request, snapshot));
-  Management management(snapshot.policy);
+  Management management(*snapshot.policy);
   CORDON_ASSIGN(auto process, launch(choice.backend, snapshot, command, management.proxy()));
 #else
   if (request.backend != Backend::automatic && request.backend != Backend::linux_namespaces) {
@@ -160,17 +143,18 @@ Result<std::unique_ptr<Process>> spawn_once(const PolicyRequest& request, Comman
   linux_backend::Launch launch(linux_backend::Kernel::probe(), command,
                                readiness ? &readiness->spares : nullptr);
   CORDON_TRY(launch.begin());
-  CORDON_ASSIGN(snapshot, take_snapshot(request, [&](Network network) {
-                  return launch.choose_network(network);
-                }));
+  CORDON_ASSIGN(snapshot,
+                take_snapshot(
+                    request, [&](Network network) { return launch.choose_network(network); },
+                    readiness ? &readiness->last_policy : nullptr));
   CORDON_ASSIGN(const BackendChoice choice, backend_for(request, snapshot));
-  Management management(snapshot.policy);
+  Management management(*snapshot.policy);
   CORDON_ASSIGN(auto process,
-                launch.finish(snapshot.policy, posix_view(snapshot), management.proxy()));
+                launch.finish(*snapshot.policy, posix_view(snapshot), management.proxy()));
 #endif
-  LaunchLog log(snapshot.policy, snapshot.callers_variables, choice.backend, command.arguments,
+  LaunchLog log(*snapshot.policy, snapshot.callers_variables, choice.backend, command.arguments,
                 *snapshot.files);
-  management.remember({std::move(snapshot.policy), choice.backend, command.arguments});
+  management.remember({snapshot.policy, choice.backend, command.arguments});
   return std::move(management).attach(std::move(process), std::move(log));
 }
 
@@ -178,20 +162,20 @@ Result<std::unique_ptr<Process>> spawn_once(const PolicyRequest& request, Comman
 
 Result<Policy> resolve(const PolicyRequest& request) {
   CORDON_ASSIGN(Snapshot snapshot, take_snapshot(request));
-  return std::move(snapshot.policy);
+  return *snapshot.policy;
 }
 
 Result<PlannedLaunch> plan(const PolicyRequest& request) {
   CORDON_ASSIGN(Snapshot snapshot, take_snapshot(request));
   CORDON_ASSIGN(BackendChoice choice, backend_for(request, snapshot));
   CORDON_ASSIGN(Report report, describe(choice.backend, snapshot));
-  const StateFolders& state = snapshot.policy.state;
+  const StateFolders& state = snapshot.policy->state;
   if (!snapshot.new_records.empty()) {
     report.steps.push_back({"record what is writable in", link_records(state).text(), true});
   }
   report.steps.push_back({"log the launch in", state.logs.text(), true});
-  std::ranges::copy(snapshot.policy.notes, std::back_inserter(report.notes));
-  return PlannedLaunch{std::move(snapshot.policy), choice.backend, std::move(report),
+  std::ranges::copy(snapshot.policy->notes, std::back_inserter(report.notes));
+  return PlannedLaunch{*snapshot.policy, choice.backend, std::move(report),
                        std::move(choice.verdicts)};
 }
 

@@ -153,6 +153,7 @@ def test_variables(lab, policy, flags, expected):
     given = {"PLAIN": "1", "API_KEY": "2", "my_token": "3", "GIT_CONFIG_KEY_0": "4", "LANG": "5"}
     seen = set(lab.cordon("run", *flags, "env", env=given).stdout.split())
     seen -= {f"{name}={value}" for name, value in lab.env.items()}
+    seen = {line for line in seen if ".cache/" not in line and ".cordon-cache" not in line}
     assert seen == {"TMPDIR=/tmp", "TEMP=/tmp", "TMP=/tmp", *expected.split()}
 
 

@@ -78,6 +78,28 @@ def test_a_launch_sees_the_disk_as_it_is_at_its_request(lab, serve):
         assert serve.end(number)["exit_code"] == 1 and serve.output(number) == b"original\n"
 
 
+@pytest.mark.parametrize("before, change", [
+    ("", "mkdir home/.ssh && mv out/key home/.ssh && ln -sf @home/.ssh/key ws/way"),
+    ("home/.ssh>@out/a", "rm home/.ssh && ln -s @out home/.ssh"),
+    ("home/.ssh/config", "echo IdentityFile @out/key > home/.ssh/config"),
+    ("home/.ssh/", "echo IdentityFile @out/key > home/.ssh/config"),
+    ("", "cp deny.toml cordon/config.toml"),
+    ("", "sed -i s/kez/key/ cordon/config.toml"),
+])
+def test_the_same_request_again_sees_each_kind_of_change(lab, serve, before, change):
+    lab.make(f"out/key out/a/ ws/way>@out/key cordon/ {before}")
+    config = lab.expand('default_permissions = "p"\n[permissions.p]\nextends = ":workspace"\n'
+                        'filesystem."@out/key" = "deny"\n')
+    (lab.root / "deny.toml").write_text(config)
+    if "sed" in change:
+        (lab.cordon_home / "config.toml").write_text(config.replace("key", "kez"))
+    for number in range(1, 6):
+        if number == 4:
+            subprocess.run(["sh", "-ec", lab.expand(change)], cwd=lab.root, check=True)
+        serve.start(number, "cat way")
+        assert serve.end(number)["exit_code"] == (0 if number < 4 else 1)
+
+
 def test_a_mount_made_between_launches_is_seen(lab):
     lab.make("out/later/")
     os.mkfifo(lab.out / "go")

@@ -46,9 +46,9 @@ class Hints : public testing::Test {
     files = {};
     files.path_style = posix ? PathStyle::posix : PathStyle::windows;
     root = *Path::parse(posix ? "/" : "C:\\", files.style());
-    launch = Launched();
+    policy = Policy();
+    launch = {shared_policy};
     launch.backend = backend;
-    Policy& policy = launch.policy;
     policy.everything = {.access = Access::read, .origin = "the profile"};
     policy.network_origin = "the profile";
     policy.environment = Environment(files.style());
@@ -67,7 +67,7 @@ class Hints : public testing::Test {
   Path at(std::string_view name) const { return *root.join(name); }
 
   void add(std::string_view name, Access access, Role role) {
-    launch.policy.rules[at(name)] = {at(name), access, role, FileKind::folder, "its rule"};
+    policy.rules[at(name)] = {at(name), access, role, FileKind::folder, "its rule"};
     files.kinds[at(name)] = FileKind::folder;
   }
 
@@ -83,6 +83,8 @@ class Hints : public testing::Test {
 
   ListedFiles files;
   Path root;
+  std::shared_ptr<Policy> shared_policy = std::make_shared<Policy>();
+  Policy& policy = *shared_policy;
   Launched launch;
 };
 
@@ -168,9 +170,9 @@ TEST_F(Hints, AHostSocketIsToldFromAFile) {
 TEST_F(Hints, TheNetworksDependsOnItsMode) {
   const char* const output = "curl: (6) Could not resolve host: example.com";
   EXPECT_EQ(hint(output).cause, "network_off");
-  launch.policy.network = Network::proxy;
+  policy.network = Network::proxy;
   EXPECT_EQ(hint(output).cause, "proxy_not_used");
-  launch.policy.network = Network::on;
+  policy.network = Network::on;
   EXPECT_EQ(hint(output).cause, "");
 }
 

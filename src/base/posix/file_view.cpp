@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <utility>
 
 #include "base/posix/folder.h"
 #include "base/shortage.h"
@@ -16,34 +17,63 @@ namespace {
 
 constexpr size_t max_links = 40;  // As in the kernel.
 
+Result<FileInfo> look_at(const std::string& path, uid_t user) {
+  struct statx status{};
+  constexpr unsigned wanted = STATX_BASIC_STATS | STATX_BTIME;
+  if (::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, wanted, &status) !=
+      0) {
+    if (errno == ENOENT || errno == ENOTDIR) return FileInfo();
+    return last_error("look at", path);
+  }
+  // Inode numbers are used again at once, so the time of birth is part of the identity.
+  const std::uint64_t born = status.stx_btime.tv_sec * 1'000'000'000ULL + status.stx_btime.tv_nsec;
+  return FileInfo{kind_of(status.stx_mode),
+                  {makedev(status.stx_dev_major, status.stx_dev_minor), {status.stx_ino, born}},
+                  S_ISDIR(status.stx_mode) ? 1 : status.stx_nlink,
+                  has_placeholder_mark(status.stx_mode),
+                  status.stx_uid == user};
+}
+
+Result<std::string> read_link(const std::string& link) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t size = ::readlink(link.c_str(), target.data(), target.size());
+  if (size <= 0) return with_kind(ErrorKind::stale, last_error("follow", link));
+  return std::string(target.data(), static_cast<size_t>(size));
+}
+
+Result<std::string> read_file(const Path& file, size_t limit) {
+  const Handle handle(::open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
+  if (!handle) return last_error("read", file.text());
+  std::string text;
+  std::array<char, 8192> buffer;
+  for (;;) {
+    const auto size = read_some(handle.get(), buffer);
+    if (!size) return os_error(size.error().os_code, "read", file.text());
+    if (*size == 0) return text;
+    text.append(buffer.data(), *size);
+    if (text.size() > limit) return fail("{} is larger than the limit of {} bytes", file, limit);
+  }
+}
+
 }  // namespace
 
-Failure PosixFileView::cannot(int code, std::string_view action, const Path& path) {
-  Failure failure = os_error(code, action, path.text());
-  if (is_shortage(code)) saw_everything_ = failure;
-  return failure;
+template <class T>
+Result<T> PosixFileView::noted(Result<T> result) {
+  if (result || !is_shortage(result.error().os_code)) return result;
+  saw_everything_ = Failure(result.error());
+  seen_is_complete_ = false;
+  return result;
 }
 
 Result<FileInfo> PosixFileView::info(const Path& path) {
-  if (const auto found = seen_.find(path.text()); found != seen_.end()) return found->second;
-  FileInfo result;
-  struct statx status{};
-  constexpr unsigned wanted = STATX_BASIC_STATS | STATX_BTIME;
-  if (::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, wanted, &status) ==
-      0) {
-    // Inode numbers are used again at once, so the time of birth is part of the identity.
-    const std::uint64_t born =
-        status.stx_btime.tv_sec * 1'000'000'000ULL + status.stx_btime.tv_nsec;
-    result = {kind_of(status.stx_mode),
-              {makedev(status.stx_dev_major, status.stx_dev_minor), {status.stx_ino, born}},
-              status.stx_nlink,
-              has_placeholder_mark(status.stx_mode),
-              status.stx_uid == user_};
-  } else if (errno != ENOENT && errno != ENOTDIR) {
-    return cannot(errno, "look at", path);
+  for (const Seen* known : {confirmed_.get(), &std::as_const(seen_)}) {
+    if (!known) continue;
+    if (const auto at = known->infos.find(path.text()); at != known->infos.end()) return at->second;
   }
-  seen_.emplace(path.text(), result);
-  return result;
+  Result<FileInfo> found = noted(look_at(path.text(), user_));
+  if (found) seen_.infos.emplace(path.text(), *found);
+  if (!found) seen_is_complete_ = false;
+  return found;
 }
 
 Result<Resolved> PosixFileView::resolve(const Path& path) {
@@ -92,12 +122,14 @@ Result<> PosixFileView::walk(const Path& path, Resolved& result) {
     if (!exists || found->kind != FileKind::link) continue;
 
     if (++followed > max_links) return os_error(ELOOP, "follow", path.text());
-    std::array<char, PATH_MAX> target;
-    const ssize_t size = ::readlink(result.path.c_str(), target.data(), target.size());
-    if (size <= 0) return with_kind(ErrorKind::stale, last_error("follow", result.path.text()));
+    Result<std::string> target = read_link(result.path.text());
+    // A link that changes between two looks leaves no one answer to check.
+    if (!target || seen_.link_targets.emplace(result.path.text(), *target).first->second != *target)
+      seen_is_complete_ = false;
+    CORDON_TRY(target);
     result.links.push_back(last_link = result.path);
-    result.path = target[0] == '/' ? root : result.path.parent();
-    rest.replace(0, end, target.data(), static_cast<size_t>(size));
+    result.path = target->front() == '/' ? root : result.path.parent();
+    rest.replace(0, end, *target);
     start = 0;
   }
   if (exists) {
@@ -107,40 +139,56 @@ Result<> PosixFileView::walk(const Path& path, Resolved& result) {
 }
 
 Result<> PosixFileView::list(const Path& folder, const Visitor& visit) {
+  seen_is_complete_ = false;
   const Handle handle = open_without_links(AT_FDCWD, folder.c_str(), O_RDONLY | O_DIRECTORY);
   if (handle && list_folder(handle.get(), visit)) return {};
   const int code = errno;
-  seen_.erase(folder.text());
+  const std::scoped_lock lock(failed_listings_);
+  seen_.infos.erase(folder.text());
   plain_folders_.erase(folder.text());
-  return cannot(code, "list", folder);
+  return noted<void>(os_error(code, "list", folder.text()));
 }
 
 Result<std::string> PosixFileView::read(const Path& file, size_t limit) {
-  const Handle handle(::open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
-  if (!handle) return cannot(errno, "read", file);
-  std::string text;
-  std::array<char, 8192> buffer;
-  for (;;) {
-    const auto size = read_some(handle.get(), buffer);
-    if (!size) return cannot(size.error().os_code, "read", file);
-    if (*size == 0) return text;
-    text.append(buffer.data(), *size);
-    if (text.size() > limit) return fail("{} is larger than the limit of {} bytes", file, limit);
-  }
+  return seen_.readings.emplace_back(file, limit, noted(read_file(file, limit))).text;
 }
 
 Result<const MountTable*> PosixFileView::mount_table() {
-  if (!mount_table_) {
+  if (!seen_.mount_table) {
     CORDON_ASSIGN(const Path file, Path::parse("/proc/self/mountinfo", PathStyle::posix));
-    CORDON_ASSIGN(const std::string text, read(file, 256 << 20));
-    mount_table_ = MountTable::shared(text);
+    CORDON_ASSIGN(const std::string text, noted(read_file(file, 256 << 20)));
+    seen_.mount_table = MountTable::shared(text);
   }
-  return mount_table_.get();
+  return seen_.mount_table.get();
 }
 
 Result<std::vector<Path>> PosixFileView::aliases(const Path& path) {
   CORDON_ASSIGN(const MountTable* table, mount_table());
   return table->aliases(path);
+}
+
+FileView::Recheck PosixFileView::recheck() const {
+  if (!seen_is_complete_ || confirmed_) return {};
+  return [seen = std::make_shared<const Seen>(seen_)](FileView& view) {
+    return static_cast<PosixFileView&>(view).confirm(seen);
+  };
+}
+
+bool PosixFileView::confirm(const std::shared_ptr<const Seen>& earlier) {
+  for (const auto& [path, found] : earlier->infos) {
+    if (look_at(path, user_) != found) return false;
+  }
+  for (const auto& [link, target] : earlier->link_targets) {
+    if (read_link(link) != target) return false;
+  }
+  for (const auto& [file, limit, text] : earlier->readings) {
+    const Result<std::string> now = read_file(file, limit);
+    if (text ? now != *text : now || now.error().message != text.error().message) return false;
+  }
+  // The same table means the same text.
+  if (earlier->mount_table && mount_table() != earlier->mount_table.get()) return false;
+  confirmed_ = earlier;
+  return true;
 }
 
 std::unique_ptr<FileView> host_file_view() { return std::make_unique<PosixFileView>(); }

@@ -2,7 +2,10 @@
 
 #include <unistd.h>
 
+#include <atomic>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <set>
 #include <unordered_map>
 
@@ -20,6 +23,8 @@ class PosixFileView final : public FileView {
   Result<> list(const Path& folder, const Visitor& visit) override;
   Result<std::string> read(const Path& file, size_t limit) override;
   Result<std::vector<Path>> aliases(const Path& path) override;
+  bool lists_in_parallel() const override { return true; }
+  Recheck recheck() const override;
 
   Result<const MountTable*> mount_table();
 
@@ -28,15 +33,32 @@ class PosixFileView final : public FileView {
   Result<> saw_everything() const { return saw_everything_; }
 
  private:
-  Failure cannot(int code, std::string_view action, const Path& path);
-  Result<> walk(const Path& path, Resolved& result);
+  struct Reading {
+    Path file;
+    size_t limit;
+    Result<std::string> text;
+  };
 
-  // Dozens of paths share their ancestors, and each is looked at once.
-  std::unordered_map<std::string, FileInfo> seen_;
+  struct Seen {
+    // Dozens of paths share their ancestors, and each is looked at once.
+    std::unordered_map<std::string, FileInfo> infos;
+    std::map<std::string, std::string> link_targets;
+    std::vector<Reading> readings;
+    std::shared_ptr<const MountTable> mount_table;
+  };
+
+  template <class T>
+  Result<T> noted(Result<T> result);
+  Result<> walk(const Path& path, Resolved& result);
+  bool confirm(const std::shared_ptr<const Seen>& earlier);
+
+  Seen seen_;
+  std::atomic<bool> seen_is_complete_ = true;
+  std::shared_ptr<const Seen> confirmed_;
   std::set<std::string, std::less<>> plain_folders_;  // They exist, with no link on the way.
   uid_t user_ = ::geteuid();
-  std::shared_ptr<const MountTable> mount_table_;
   Result<> saw_everything_;
+  std::mutex failed_listings_;
 };
 
 }  // namespace cordon
