@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "linux/init/own_devices.h"
+#include "policy/caches.h"
 #include "policy/git_repository.h"
 
 namespace cordon::linux_backend {
@@ -51,14 +52,17 @@ class Planner {
       add_node({Node::Kind::file, name, 0444, std::move(text)});
       place({Mount::Kind::hide, file, name, false});
     }
+    if (!writes_workspace(policy_)) hide_caches();
     make_reachable(policy_.cwd, Node::Kind::folder);
 
     if (own_root) plan_.own_root = mounts_[root].source;
     mounts_.erase(root);
+    plan_.pins.reserve(pins_.size());
     for (auto at = pins_.rbegin(); at != pins_.rend(); ++at) {
       if (!mounts_.contains(at->first)) plan_.pins.push_back({at->first, at->second});
     }
     for (const auto& [path, may_create] : guarded_) plan_.guarded.push_back({path, may_create});
+    plan_.mounts.reserve(mounts_.size());
     for (auto& [path, mount] : mounts_) plan_.mounts.push_back(std::move(mount));
     return std::move(plan_);
   }
@@ -98,7 +102,8 @@ class Planner {
     }
     CORDON_TRY(pin_ancestors(rule.path, narrows_writable));
 
-    Mount mount{Mount::Kind::read, rule.path, rule.path.text(), folder};
+    Mount mount{Mount::Kind::read, rule.path, {}, folder};
+    if (rule.access != Access::deny) mount.source = rule.path.text();
     if (rule.access == Access::deny) {
       mount.kind = Mount::Kind::hide;
       mount.source = folder ? empty_folder : empty_file;
@@ -128,6 +133,17 @@ class Planner {
     if (rule.kind == FileKind::missing) return true;
     return files_.info(rule.path).value_or(FileInfo()).placeholder &&
            is_empty_folder(rule.path, files_).value_or(false);
+  }
+
+  // Wherever the temp folder shows.
+  void hide_caches() {
+    plan_.temp_mount_points.push_back({std::string(cache_folder)});
+    for (const Path& temp : {temp_, policy_.temp}) {
+      const auto shown = mounts_.find(temp);
+      if (shown == mounts_.end() || shown->second.kind != Mount::Kind::write) continue;
+      const Path caches = temp.child(cache_folder);
+      mounts_[caches] = {Mount::Kind::hide, caches, empty_folder};
+    }
   }
 
   Result<> replace(const Path& folder) {

@@ -42,8 +42,8 @@ class Caches {
         files_(files),
         policy_(policy),
         windows_(temp.style() == PathStyle::windows),
-        own_(temp.child(folder_name)),
-        downloads_(policy.temp.child(folder_name).child("downloads")),
+        own_(temp.child(name_for(policy))),
+        downloads_(policy.temp.child(own_.name()).child("downloads")),
         has_downloads_(exists(downloads_)),
         is_node_project_(exists(policy.cwd.child("package.json"))) {
     for (const auto& [path, rule] : policy.rules) {
@@ -83,7 +83,9 @@ class Caches {
   }
 
  private:
-  static constexpr std::string_view folder_name = ".cordon-cache";
+  static std::string name_for(const Policy& policy) {
+    return fmt::format("{}{}", cache_folder, writes_workspace(policy) ? "" : "-read-only");
+  }
 
   void provide_ccache(const Path& users) {
     const bool old_place = !value_of("CCACHE_DIR") && is_opened(policy_.home.child(".ccache"));
@@ -122,7 +124,7 @@ class Caches {
       if (!has_filled("pnpm") && !is_unused(users)) return;
       // It would empty a node_modules that came from another store, and could not fill it again.
       const Path record = below(policy_.cwd, "node_modules/.modules.yaml");
-      if (exists(record) && !read(record).contains(folder_name)) return;
+      if (exists(record) && !read(record).contains(cache_folder)) return;
     }
     move("PNPM_HOME", users, store("pnpm"));
   }
@@ -229,6 +231,12 @@ class Caches {
 };
 
 }  // namespace
+
+bool writes_workspace(const Policy& policy) {
+  return std::ranges::any_of(policy.workspaces, [&](const Path& root) {
+    return policy.decide(root).access == Access::write;
+  });
+}
 
 void provide_caches(const Path& temp, const MaySet& may_set, FileView& files, Policy& policy) {
   Caches(temp, may_set, files, policy).provide();

@@ -8,6 +8,11 @@
 
 namespace cordon {
 
+// In the temp folder. Builds run what it holds, so only a launch that may write the workspace may
+// write it. The others have a folder of their own.
+inline constexpr std::string_view cache_folder = ".cordon-cache";
+bool writes_workspace(const Policy& policy);
+
 using MaySet = std::function<bool(std::string_view variable)>;
 
 // Points tools at caches below `temp`, the workspace's temp folder as the command sees it, so that

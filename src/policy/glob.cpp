@@ -20,6 +20,9 @@ std::string_view take_character(std::string_view& text) {
   return character;
 }
 
+// Whether it stands for itself and is a whole character, and so can be searched for.
+bool is_plain(char c) { return (c & 0x80) == 0 && c != '*' && c != '?' && c != '[' && c != '\\'; }
+
 // Where the class that `text` begins with closes. A `]` that comes first is a member.
 size_t class_end(std::string_view text) {
   const bool negated = text.starts_with("[!") || text.starts_with("[^");
@@ -161,6 +164,8 @@ bool matches_name(std::string_view pattern, std::string_view name) {
     } else if (pattern.empty() || !take_match(pattern, name)) {
       if (!after_star) return false;
       take_character(retry);
+      if (!after_star->empty() && is_plain(after_star->front()))
+        retry.remove_prefix(std::min(retry.find(after_star->front()), retry.size()));
       pattern = *after_star;
       name = retry;
     }

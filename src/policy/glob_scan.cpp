@@ -1,6 +1,8 @@
 #include "policy/glob_scan.h"
 
 #include <algorithm>
+#include <atomic>
+#include <deque>
 #include <iterator>
 #include <limits>
 #include <map>
@@ -8,6 +10,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "base/work_stack.h"
 
 namespace cordon {
 namespace {
@@ -17,6 +20,10 @@ constexpr std::uint32_t unbounded = std::numeric_limits<std::uint32_t>::max();
 // Linux takes paths of 4,095 bytes and names of 255, so below a longer one a match may be
 // unnamable.
 constexpr size_t max_posix_folder_size = 3800;
+
+bool is_too_deep(const Path& folder) {
+  return folder.style() == PathStyle::posix && folder.text().size() > max_posix_folder_size;
+}
 
 // How far one glob has come on entering a folder.
 struct Cursor {
@@ -32,6 +39,21 @@ struct Cursor {
 
 using Cursors = std::vector<Cursor>;
 
+struct Visit {
+  Path path;
+  Cursors cursors;
+};
+
+// What one folder held that needs more than a listing to settle.
+struct Findings {
+  Path folder;
+  const Glob* glob = nullptr;
+  bool listed = false;
+  std::vector<GlobMatch> matches;
+  std::vector<Visit> links;
+  std::vector<Visit> awaited;  // Folders that are pending already.
+};
+
 class Scan {
  public:
   Scan(FileView& files, const std::function<bool(const Path&)>& skip)
@@ -41,15 +63,11 @@ class Scan {
     for (const Glob& glob : globs) {
       pending_[glob.base].push_back({&glob, 0, glob.max_depth.value_or(unbounded)});
     }
-    // In path order a folder comes after all its ancestors, so every glob that reaches it has
-    // arrived, and it is listed once.
+    // In path order a base comes after those above it, so every glob that reaches it has arrived,
+    // and it is listed once.
     while (!pending_.empty()) {
       auto next = pending_.extract(pending_.begin());
-      if (!skip_(next.key())) CORDON_TRY(enter(next.key(), std::move(next.mapped())));
-      if (matches_.size() > max_matches) {
-        return fail("{}: the deny globs match more than {} paths; deny their folder instead",
-                    matches_.back().glob->origin, max_matches);
-      }
+      CORDON_TRY(walk({std::move(next.key()), std::move(next.mapped())}));
     }
     std::set<Path> found;
     for (size_t i = 0; !ways_out_.empty() && i < matches_.size(); ++i)
@@ -65,7 +83,31 @@ class Scan {
   }
 
  private:
-  Result<> enter(const Path& folder, Cursors cursors) {
+  // Threads only list. All that resolves a path comes after, in an order that is always the same.
+  Result<> walk(Visit top) {
+    std::mutex mutex;
+    std::deque<Findings> all;
+    std::atomic<size_t> count = matches_.size();
+    WorkStack(std::move(top), [&](Visit visit, std::vector<Visit>& more) {
+      if (count > max_matches || skip_(visit.path)) return;
+      Findings found = enter(std::move(visit), more);
+      if (found.listed && found.matches.empty() && found.links.empty() && found.awaited.empty())
+        return;
+      count += found.listed ? found.matches.size() : 1;
+      const std::scoped_lock lock(mutex);
+      all.push_back(std::move(found));
+    }).run(files_.lists_in_parallel());
+    if (count > max_matches) {
+      return fail("{}: the deny globs match more than {} paths; deny their folder instead",
+                  all.back().glob->origin, max_matches);
+    }
+    std::ranges::sort(all, {}, &Findings::folder);
+    for (; !all.empty(); all.pop_front()) CORDON_TRY(settle(all.front()));
+    return {};
+  }
+
+  Findings enter(Visit visit, std::vector<Visit>& more) const {
+    Cursors& cursors = visit.cursors;
     for (size_t i = 0, count = cursors.size(); i < count; ++i) {
       const Cursor cursor = cursors[i];
       if (cursor.at_any_run())
@@ -74,34 +116,55 @@ class Scan {
     std::ranges::sort(cursors);
     cursors.erase(std::ranges::unique(cursors).begin(), cursors.end());
 
-    const bool folds = folder.style() == PathStyle::windows;
-    if (folds || folder.text().size() <= max_posix_folder_size) {
-      const size_t before = matches_.size();
-      const auto listed = files_.list(folder, [&](std::string_view name, FileKind kind) {
-        visit(folder, name, folds ? std::string_view(fold_case(name)) : name, kind, cursors);
-      });
-      // A folder may be listed and yet not searched.
-      if (listed && (matches_.size() == before || files_.info(matches_.back().path))) return {};
-      matches_.resize(before);
-      CORDON_ASSIGN(const Resolved now, files_.resolve(folder));
-      if (!now.closed_folder.empty()) {
-        matches_.push_back({now.closed_folder, FileKind::folder, cursors.front().glob});
-      }
+    Findings found{std::move(visit.path), cursors.front().glob};
+    const bool folds = found.folder.style() == PathStyle::windows;
+    if (is_too_deep(found.folder)) return found;
+    const auto look = [&](std::string_view name, FileKind kind) {
+      if (found.matches.size() > max_matches) return;
+      Cursors inside =
+          match(name, folds ? std::string_view(fold_case(name)) : name, kind, cursors, found);
+      if (inside.empty()) return;
+      Visit next{found.folder.child(name), std::move(inside)};
+      (kind == FileKind::link         ? found.links
+       : pending_.contains(next.path) ? found.awaited
+                                      : more)
+          .push_back(std::move(next));
+    };
+    found.listed = files_.list(found.folder, std::cref(look)).has_value();
+    return found;
+  }
+
+  Result<> settle(Findings& found) {
+    for (Visit& link : found.links) {
+      if (follow(link.path, link.cursors)) found.awaited.push_back(std::move(link));
+    }
+    for (Visit& next : found.awaited)
+      std::ranges::copy(next.cursors, std::back_inserter(pending_[std::move(next.path)]));
+    // A folder may be listed and yet not searched.
+    if (found.listed && (found.matches.empty() || files_.info(found.matches.back().path))) {
+      std::ranges::move(found.matches, std::back_inserter(matches_));
+      return {};
+    }
+    if (!is_too_deep(found.folder)) {
+      CORDON_ASSIGN(const Resolved now, files_.resolve(found.folder));
+      if (!now.closed_folder.empty())
+        matches_.push_back({now.closed_folder, FileKind::folder, found.glob});
       if (now.info.kind != FileKind::folder) return {};
     }
-    matches_.push_back({folder, FileKind::folder, cursors.front().glob});
+    matches_.push_back({found.folder, FileKind::folder, found.glob});
     return {};
   }
 
-  void visit(const Path& folder, std::string_view name, std::string_view key, FileKind kind,
-             const Cursors& cursors) {
+  // Returns the cursors that go on below the entry.
+  static Cursors match(std::string_view name, std::string_view key, FileKind kind,
+                       const Cursors& cursors, Findings& found) {
     const bool may_enter = kind == FileKind::folder || kind == FileKind::link;
     Cursors inside;
     for (Cursor cursor : cursors) {
       if (cursor.at_last_name()) {
         if (!matches_name(cursor.pattern(), key)) continue;
-        matches_.push_back({folder.child(name), kind, cursor.glob});
-        return;
+        found.matches.push_back({found.folder.child(name), kind, cursor.glob});
+        return {};
       }
       if (!may_enter || cursor.depth_left == 1) continue;
       if (!cursor.at_any_run()) {
@@ -111,10 +174,7 @@ class Scan {
       if (cursor.depth_left != unbounded) --cursor.depth_left;
       inside.push_back(cursor);
     }
-    if (inside.empty()) return;
-    Path child = folder.child(name);
-    if (kind == FileKind::link && !follow(child, inside)) return;
-    std::ranges::copy(inside, std::back_inserter(pending_[std::move(child)]));
+    return inside;
   }
 
   // Turns `link` into its target, and keeps the cursors that have not been there by a link before.

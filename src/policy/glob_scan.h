@@ -22,7 +22,7 @@ struct GlobScan {
 
 // Finds what exists now and matches, in one walk for all of `globs`, whose bases are resolved
 // folders. A folder that cannot be listed counts as a match. Links to folders are followed.
-// Folders for which `skip` is true are not entered.
+// Folders for which `skip` is true are not entered; many threads may call it at once.
 Result<GlobScan> scan_globs(std::span<const Glob> globs, FileView& files,
                             const std::function<bool(const Path&)>& skip);
 

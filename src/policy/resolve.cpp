@@ -314,6 +314,10 @@ Result<Policy> resolve_policy(const PolicyRequest& request, const Host& host, Fi
   CORDON_TRY(rules.cover_aliases());
   CORDON_ASSIGN(const Path temp, provide_temp(request.inherit_environment, rules, sources.profile,
                                               host, files, policy));
+  if (!writes_workspace(policy) && files.style() == PathStyle::windows) {
+    CORDON_ASSIGN(const Resolved caches, rules.locate(temp.child(cache_folder)));
+    rules.narrow(caches, Access::read, Role::protected_name, "default: the workspace's caches");
+  }
   const auto may_set = [&](std::string_view name) {
     return is_left_open(name, sources.config.variables, request.environment);
   };

@@ -33,6 +33,17 @@ def test_a_cache_lasts_belongs_to_one_workspace_and_is_cleaned(lab):
     assert list(lab.home.iterdir()) == []
 
 
+@pytest.mark.parametrize("shared_tmp", [(), ("--write", "/tmp")])
+def test_a_launch_that_may_only_read_cannot_poison_the_caches(lab, shared_tmp):
+    reader = ("-P", ":read-only", *shared_tmp)
+    theirs = variables(lab, *shared_tmp)["XDG_CACHE_HOME"]
+    plant = f'mv {theirs} {theirs}.old; mkdir -p {theirs} && touch {theirs}/planted'
+    assert lab.works('mkdir -p "$XDG_CACHE_HOME" && touch "$XDG_CACHE_HOME/planted"', *reader)
+    assert not lab.works(plant, *reader)
+    assert not lab.works(f"test -e {theirs}/planted", *shared_tmp)
+    assert lab.works(plant, *shared_tmp)
+
+
 def test_caches_stay_private_where_tmp_is_shared(lab):
     assert lab.works('mkdir -p "$XDG_CACHE_HOME"', "--write", "/tmp")
     assert variables(lab, "--write", "/tmp")["XDG_CACHE_HOME"].startswith(str(lab.cordon_home))
