@@ -397,9 +397,12 @@ TEST_F(Processes, ManyLaunchesFromManyThreadsLeakNothing) {
   fmt::print("{} launches in {} ms.\n", launches, milliseconds_since(start));
 
   // Linux tears the last sandboxes down in the background.
-  for (int i = 0; i < 1000 && own_usage().children > children_before; ++i)
+  Usage after = own_usage();
+  for (int i = 0; i < 1000 && (after.children > children_before || after.handles > handles_before);
+       ++i) {
     std::this_thread::sleep_for(10ms);
-  const Usage after = own_usage();
+    after = own_usage();
+  }
   EXPECT_LE(after.handles, handles_before);
   EXPECT_LE(after.children, children_before);
   must(host_file_view()->list(workspace, [](std::string_view name, FileKind) {
