@@ -223,7 +223,8 @@ def fill_disk(root, place, unit):
             while filling:
                 filling.pop().unlink()
             script = "mkdir -p /tmp/a/b && while echo x > /tmp/a/b/$((n += 1)); do :; done"
-            assert lab.works(script) and not (os.statvfs(disk).f_bfree and os.statvfs(disk).f_ffree)
+            done = lab.cordon("run", "--", "bash", "-c", script)
+            assert done.returncode == 0 and "No space" in done.stderr, done
         conclude(scene, endings, "ran", "refused")
 
 
