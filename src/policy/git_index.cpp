@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/ascii.h"
+
 namespace cordon {
 namespace {
 
@@ -27,9 +29,8 @@ bool leads_astray(std::string_view name) {
   if (!std::string_view(".gG").contains(name.front())) return false;
   name = name.substr(0, name.find(':'));
   name = name.substr(0, name.find_last_not_of(". ") + 1);
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c; };
-  return std::ranges::equal(name, std::string_view(".git"), {}, lower) ||
-         std::ranges::equal(name, std::string_view("git~1"), {}, lower);
+  return std::ranges::equal(name, std::string_view(".git"), {}, ascii_lower) ||
+         std::ranges::equal(name, std::string_view("git~1"), {}, ascii_lower);
 }
 
 class Parser {

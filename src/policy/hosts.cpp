@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 
+#include "base/ascii.h"
+
 namespace cordon {
 namespace {
 
@@ -12,7 +14,7 @@ constexpr std::array<std::string_view, 4> scope_prefixes{"", "*.", "**.", "*"};
 
 Result<std::string> canonical_name(std::string_view text) {
   std::string name(text);
-  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c;
+  for (char& c : name) c = ascii_lower(c);
   if (std::ranges::any_of(name, [](unsigned char c) { return c >= 0x80; })) {
     return fail("`{}` is not ASCII; write it in its xn-- form", text);
   }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cctype>
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "process/output_tail.h"
 
@@ -99,8 +100,7 @@ std::vector<OutputLine> last_lines(std::string_view output) {
   std::vector<OutputLine> lines;
   for (auto at = all.rbegin(); at != all.rend() && lines.size() < most_lines; ++at) {
     OutputLine line{std::string(trim(*at))};
-    for (const char c : line.text)
-      line.lower += static_cast<char>(c >= 'A' && c <= 'Z' ? c | 32 : c);
+    for (const char c : line.text) line.lower += ascii_lower(c);
     // Chromium reports at every start that it has no D-Bus, and goes on.
     if (quotes_source(line) || line.says("warning|warn|bus.cc")) line = {};
     lines.push_back(std::move(line));

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/ascii.h"
 #include "base/text.h"
 
 namespace cordon::windows {
@@ -17,7 +18,7 @@ constexpr std::array<std::string_view, 4> runnable_extensions{".com", ".exe", ".
 bool has_extension(std::string_view name, std::string_view extension) {
   return name.size() >= extension.size() &&
          std::ranges::equal(name.substr(name.size() - extension.size()), extension, {},
-                            [](char c) { return c >= 'A' && c <= 'Z' ? c | 0x20 : c; });
+                            ascii_lower);
 }
 
 bool is_runnable(std::string_view name) {
