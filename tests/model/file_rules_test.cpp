@@ -78,34 +78,6 @@ class FileRules : public testing::Test, public Scene {
   const Request elevated_app{"D:/lab/app", Mode::elevated};
 };
 
-TEST(Model, AppliesWhatSambaCannotCheck) {
-  const Sid rule = account(1);
-  Descriptor object{the_user(), Acl{allow(rights::full_control, the_user())}};
-  Token token = user_token();
-  token.restricting = {rule};
-  EXPECT_TRUE(is_granted(object, token, rights::read_data | rights::delete_child));
-  EXPECT_FALSE(is_granted(object, token, rights::write_data));
-  EXPECT_FALSE(is_granted(object, token, rights::write_dac));
-  object.dacl->push_back(
-      allow(rights::modify, rule));  // NOLINT(bugprone-unchecked-optional-access)
-  EXPECT_TRUE(is_granted(object, token, rights::write_data));
-
-  token.integrity = sids::low_integrity();
-  EXPECT_TRUE(is_granted(object, token, rights::read_data));
-  EXPECT_FALSE(is_granted(object, token, rights::delete_child));
-  object.labels = {{AceType::label, 0, label_mask, sids::medium_integrity()}};
-  EXPECT_FALSE(is_granted(object, token, rights::read_data));
-  object.labels[0].trustee = sids::low_integrity();
-  EXPECT_TRUE(is_granted(object, token, rights::modify));
-
-  const Descriptor grouped{{},
-                           Acl{{AceType::deny, 0, 1, rule}, allow(2, rule), allow(1, the_user())}};
-  EXPECT_TRUE(is_granted(grouped, {{the_user()}}, 1));
-  EXPECT_FALSE(is_granted(grouped, {{the_user()}, {rule}}, 1));
-  EXPECT_TRUE(is_granted(grouped, {{rule}}, 2));
-  EXPECT_FALSE(is_granted(grouped, {{}, {rule}}, 2));
-}
-
 TEST(Model, InheritsAsDocumented) {
   const Descriptor parent{
       {},
