@@ -151,8 +151,8 @@ class Server : public std::enable_shared_from_this<Server> {
     protocol::Body last = started.command->run(
         {.notify = options_.notify, .skip_enforcement_check = options_.skip_enforcement_check});
     lock.lock();
-    commands_.erase(
-        started.id);  // First, since the client may use the id again as soon as it hears.
+    // First, since the client may use the id again as soon as it hears.
+    commands_.erase(started.id);
     lock.unlock();
     send({std::move(last), started.id});
   }

@@ -24,20 +24,16 @@ bool in_foreground(int terminal) {
 TerminalRelay::~TerminalRelay() {
   stop_.write_end.close();
   if (key_thread_.joinable()) key_thread_.join();
-  if (screen_thread_.joinable()) {
-    reader_->finish();
-    screen_thread_.join();
-  }
+  screen_thread_.finish();
   restore();
 }
 
 Result<> TerminalRelay::start(bool with_keys) {
   CORDON_ASSIGN(stop_, make_pipe());
-  CORDON_ASSIGN(reader_, OutputReader::open(process_.terminal_output()));
   ::fcntl(process_.terminal_input(), F_SETFL, O_NONBLOCK);
   if (with_keys) pass_keys();  // First, so that no output meets the old modes.
-  screen_thread_ = std::thread([this] { relay_screen(); });
-  return {};
+  return screen_thread_.start(process_.terminal_output(),
+                              [this](OutputReader& reader) { relay_screen(reader); });
 }
 
 void TerminalRelay::pass_keys() {
@@ -54,10 +50,10 @@ void TerminalRelay::while_restored(void (*pause)()) {
   if (key_thread_.joinable()) make_raw();
 }
 
-void TerminalRelay::relay_screen() {
+void TerminalRelay::relay_screen(OutputReader& reader) {
   std::array<char, 1 << 14> buffer;
   bool connected = true;
-  while (const size_t size = reader_->read(buffer).value_or(0)) {
+  while (const size_t size = reader.read(buffer).value_or(0)) {
     shown_.add({buffer.data(), size});
     if (!connected || write_all(screen_, {buffer.data(), size})) continue;
     connected = false;

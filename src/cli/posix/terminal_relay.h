@@ -3,7 +3,6 @@
 #include <termios.h>
 
 #include <atomic>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -12,6 +11,7 @@
 #include "cordon/process.h"
 #include "cordon/streams.h"
 #include "process/output_tail.h"
+#include "process/output_thread.h"
 
 namespace cordon::cli {
 
@@ -39,7 +39,7 @@ class TerminalRelay {
   void while_restored(void (*pause)());
 
  private:
-  void relay_screen();
+  void relay_screen(OutputReader& reader);
   void relay_keys();
   bool wait_for(int fd, short event, int timeout_ms) const;
   bool send_keys(std::string_view keys) const;
@@ -51,11 +51,10 @@ class TerminalRelay {
   int screen_;
   std::atomic<bool>& interrupt_typed_;
   OutputTail& shown_;
-  std::unique_ptr<OutputReader> reader_;
   Pipe stop_;
   std::mutex modes_mutex_;
   std::optional<termios> saved_modes_;  // Present while the keyboard is raw.
-  std::thread screen_thread_;
+  OutputThread screen_thread_;
   std::thread key_thread_;
 };
 

@@ -11,6 +11,7 @@
 #include "cli/win32/console.h"
 #include "cordon/streams.h"
 #include "process/output_tail.h"
+#include "process/output_thread.h"
 
 namespace cordon::cli {
 namespace {
@@ -89,7 +90,11 @@ void relay_screen(OutputReader& reader, Console* console, Process& process, Outp
 
 // Without a console, stdin and stdout stand for keyboard and screen.
 Result<Outcome> relay_until_end(Process& process, Console* console, TerminalSize size) {
-  CORDON_ASSIGN(const auto reader, OutputReader::open(process.terminal_output()));
+  OutputTail shown;
+  OutputThread screen;
+  CORDON_TRY(screen.start(process.terminal_output(), [&](OutputReader& reader) {
+    relay_screen(reader, console, process, shown);
+  }));
   const Handle stop(::CreateEventW(nullptr, TRUE, FALSE, nullptr));
   if (!stop) return last_error("create an event");
   std::jthread keys;
@@ -104,12 +109,9 @@ Result<Outcome> relay_until_end(Process& process, Console* console, TerminalSize
     }
     std::thread(relay_stdin, Handle(keyboard)).detach();
   }
-  OutputTail shown;
-  std::jthread screen([&] { relay_screen(*reader, console, process, shown); });
   Result<Outcome> outcome = process.wait({});
   ::SetEvent(stop.get());
-  reader->finish();
-  screen.join();
+  screen.finish();
   if (outcome) outcome->hint = process.hint(*outcome, shown.text());
   return outcome;
 }

@@ -8,6 +8,7 @@
 
 #include "base/result.h"
 #include "cordon/streams.h"
+#include "process/output_thread.h"
 #include "protocol/channel.h"
 #include "windows/elevated/runner.h"
 #include "windows/win32/job.h"
@@ -73,9 +74,7 @@ class RemoteProcess final : public Process {
     static_cast<void>(wait({}));
     receiver_.join();
     link_.pipe->interrupt();
-    if (!key_relay_.joinable()) return;
-    keys_->finish();
-    key_relay_.join();
+    key_relay_.finish();
   }
 
   std::optional<RunnerFailure> start(PreparedLaunch launch, const Command& command) {
@@ -90,7 +89,6 @@ class RemoteProcess final : public Process {
     constexpr std::chrono::milliseconds longest = std::chrono::years(100);
     if (timeout) due_ = within(std::min(*timeout, longest));
     receiver_ = std::thread([this] { settle(receive_until_end()); });
-    if (keys_) key_relay_ = std::thread([this] { relay_keys(); });
     return std::nullopt;
   }
 
@@ -120,7 +118,7 @@ class RemoteProcess final : public Process {
   }
 
   Result<> resize(TerminalSize size) override {
-    if (!keys_) return fail("cannot resize: the command has no terminal");
+    if (!screen_writer_) return fail("cannot resize: the command has no terminal");
     if (const std::lock_guard lock(mutex_); result_) return {};
     return channel_.send({Resize{size}}, within(control_time));
   }
@@ -131,9 +129,10 @@ class RemoteProcess final : public Process {
  private:
   Result<> make_terminal() {
     CORDON_ASSIGN(keyboard_, make_pipe());
-    CORDON_ASSIGN(keys_, OutputReader::open(keyboard_.read_end.get()));
     CORDON_ASSIGN(screen_writer_, NamedPipe::writing_to(screen_));
-    return {};
+    // No key can overtake the request, since nobody has the keyboard before `start` returns.
+    return key_relay_.start(keyboard_.read_end.get(),
+                            [this](OutputReader& keys) { relay_keys(keys); });
   }
 
   Result<> send_request(PreparedLaunch launch, const Command& command, Loan& loan) {
@@ -214,9 +213,9 @@ class RemoteProcess final : public Process {
   }
 
   // It reads on after a failure, so that whoever types is not held up.
-  void relay_keys() {
+  void relay_keys(OutputReader& keys) {
     std::array<char, 4096> buffer{};
-    while (const size_t size = keys_->read(buffer).value_or(0)) {
+    while (const size_t size = keys.read(buffer).value_or(0)) {
       static_cast<void>(channel_.send({Stdin{{buffer.data(), size}}}));
     }
   }
@@ -228,11 +227,10 @@ class RemoteProcess final : public Process {
   Deadline due_ = no_deadline;
 
   Pipe keyboard_;
-  std::unique_ptr<OutputReader> keys_;
   Handle screen_;
   std::unique_ptr<NamedPipe> screen_writer_;
   std::thread receiver_;
-  std::thread key_relay_;
+  OutputThread key_relay_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

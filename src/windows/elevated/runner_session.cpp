@@ -8,6 +8,7 @@
 #include "base/result.h"
 #include "base/win32/wide.h"
 #include "cordon/streams.h"
+#include "process/output_thread.h"
 #include "protocol/channel.h"
 #include "windows/elevated/block_proof.h"
 #include "windows/elevated/runner.h"
@@ -43,7 +44,6 @@ class Session {
 
   // Descendants keep the lease and the desktop alive through this runner.
   ~Session() {
-    screen_.reset();
     process_.reset();
     pipe_.reset();
     while (started_ && !is_job_empty(lease_job_.get())) ::Sleep(survivor_poll_ms);
@@ -117,9 +117,7 @@ class Session {
                                                 .desktop = desktop_,
                                                 .timeout = launch.limits.timeout}));
     started_ = true;
-    if (command.terminal) {
-      CORDON_ASSIGN(screen_, OutputReader::open(process_->terminal_output()));
-    }
+    has_terminal_ = command.terminal.has_value();
     return {};
   }
 
@@ -133,7 +131,7 @@ class Session {
       // Neither keys nor a size matter to a console that has closed.
       if (std::holds_alternative<Terminate>(body)) {
         process_->cancel();
-      } else if (!screen_) {
+      } else if (!has_terminal_) {
         return fail("the message `{}` came for a command without a terminal", name_of(body));
       } else if (const auto* resize = std::get_if<Resize>(&body)) {
         static_cast<void>(process_->resize(resize->size));
@@ -147,22 +145,26 @@ class Session {
 
   // It reads on without a client: a console that cannot draw takes no keys, and `obey_client`
   // would wait for that.
-  void relay_screen() {
+  void relay_screen(OutputReader& screen) {
     std::array<char, 1 << 14> buffer{};
-    while (const size_t size = screen_->read(buffer).value_or(0)) {
+    while (const size_t size = screen.read(buffer).value_or(0)) {
       if (!send(Output{{buffer.data(), size}})) process_->cancel();
     }
   }
 
-  void report_end() {
-    std::thread relay;
-    if (screen_) relay = std::thread([this] { relay_screen(); });
-    Result<Outcome> outcome = process_->wait({});
-    if (!outcome) process_->cancel();
-    if (screen_) {
-      screen_->finish();
-      relay.join();
+  Result<Outcome> wait_and_relay(OutputThread& relay) {
+    if (has_terminal_) {
+      CORDON_TRY(relay.start(process_->terminal_output(),
+                             [this](OutputReader& screen) { relay_screen(screen); }));
     }
+    return process_->wait({});
+  }
+
+  void report_end() {
+    OutputThread relay;
+    Result<Outcome> outcome = wait_and_relay(relay);
+    if (!outcome) process_->cancel();
+    relay.finish();
     std::unique_lock lock(mutex_);
     std::optional<Fault> fault = fault_;
     lock.unlock();
@@ -178,8 +180,8 @@ class Session {
   Handle lease_job_;
   Desktop desktop_;
   bool started_ = false;
+  bool has_terminal_ = false;
   std::unique_ptr<Process> process_;
-  std::unique_ptr<OutputReader> screen_;
 
   std::mutex mutex_;
   std::optional<Fault> fault_;

@@ -78,7 +78,7 @@ class ProcessTree final : public Process {
       CORDON_ASSIGN(console_, PseudoConsole::create(*command.terminal));
     } else if (confinement_.unseen_console.valid()) {
       CORDON_ASSIGN(console_, confinement_.unseen_console.get());
-      CORDON_ASSIGN(unseen_screen_, UnseenScreen::attach(*console_));
+      CORDON_ASSIGN(unseen_screen_, attach_unseen_screen(*console_));
     }
     if (console_) {
       creation.pseudo_console = console_->get();
@@ -225,7 +225,7 @@ class ProcessTree final : public Process {
 
   Confinement confinement_;
   std::unique_ptr<PseudoConsole> console_;
-  std::unique_ptr<UnseenScreen> unseen_screen_;
+  std::unique_ptr<OutputThread> unseen_screen_;
   Handle root_;
   Handle interrupted_;
   PTP_TIMER timer_ = nullptr;

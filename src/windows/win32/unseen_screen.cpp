@@ -21,12 +21,12 @@ void discard(OutputReader& screen, RawHandle keyboard) {
 
 }  // namespace
 
-UnseenScreen::UnseenScreen(std::unique_ptr<OutputReader> reader, RawHandle keyboard)
-    : reader_(std::move(reader)), thread_(discard, std::ref(*reader_), keyboard) {}
-
-Result<std::unique_ptr<UnseenScreen>> UnseenScreen::attach(const PseudoConsole& console) {
-  CORDON_ASSIGN(auto reader, OutputReader::open(console.screen()));
-  return std::unique_ptr<UnseenScreen>(new UnseenScreen(std::move(reader), console.keyboard()));
+Result<std::unique_ptr<OutputThread>> attach_unseen_screen(const PseudoConsole& console) {
+  auto thread = std::make_unique<OutputThread>();
+  CORDON_TRY(thread->start(console.screen(), [keyboard = console.keyboard()](OutputReader& screen) {
+    discard(screen, keyboard);
+  }));
+  return thread;
 }
 
 }  // namespace cordon::windows
