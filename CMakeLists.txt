@@ -31,7 +31,7 @@ target_compile_features(cordon_core PUBLIC cxx_std_23)
 target_include_directories(cordon_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(cordon_core PRIVATE $<BUILD_INTERFACE:cordon_options> PUBLIC ${cordon_threads})
 
-foreach(part base policy state process proxy protocol windows sandbox cli serve selftest)
+foreach(part base policy state process proxy protocol windows hint sandbox cli serve selftest)
   add_subdirectory(src/${part})
 endforeach()
 if(NOT WIN32)

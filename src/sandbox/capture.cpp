@@ -3,7 +3,7 @@
 
 #include "base/result.h"
 #include "cordon/cordon.h"
-#include "sandbox/hint_wait.h"
+#include "hint/wait.h"
 
 namespace cordon {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "base/result.h"
 #include "cordon/process.h"
+#include "hint/hint.h"
 #include "policy/policy.h"
 #include "proxy/proxy.h"
-#include "sandbox/hint.h"
 #include "state/log.h"
 
 namespace cordon {

@@ -4,7 +4,7 @@
 
 #include "base/shortage.h"
 #include "cordon/cordon.h"
-#include "sandbox/hint_wait.h"
+#include "hint/wait.h"
 
 namespace cordon::serve {
 namespace {

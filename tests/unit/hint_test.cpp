@@ -1,6 +1,6 @@
 // Which hint a failure gets. The Windows messages are modelled on public bug reports.
 
-#include "sandbox/hint.h"
+#include "hint/hint.h"
 
 #include <gtest/gtest.h>
 
@@ -11,8 +11,8 @@
 #include <random>
 
 #include "cordon/cordon.h"
+#include "hint/text.h"
 #include "process/output_tail.h"
-#include "sandbox/hint_text.h"
 
 namespace cordon {
 namespace {

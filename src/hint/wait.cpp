@@ -1,7 +1,7 @@
-#include "sandbox/hint_wait.h"
+#include "hint/wait.h"
 
+#include "hint/hint.h"
 #include "process/output_tail.h"
-#include "sandbox/hint.h"
 
 namespace cordon {
 

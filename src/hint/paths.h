@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/hint.h"
+#include "hint/hint.h"
 
 namespace cordon {
 

@@ -1,11 +1,11 @@
-#include "sandbox/hint.h"
+#include "hint/hint.h"
 
 #include <algorithm>
 #include <span>
 
 #include "base/text.h"
-#include "sandbox/hint_paths.h"
-#include "sandbox/hint_text.h"
+#include "hint/paths.h"
+#include "hint/text.h"
 #include "windows/plan/mxc_advice.h"
 #include "windows/plan/program_lookup.h"
 

@@ -1,4 +1,4 @@
-#include "sandbox/hint_text.h"
+#include "hint/text.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,7 +1,7 @@
-#include "sandbox/hint_paths.h"
+#include "hint/paths.h"
 
+#include "hint/text.h"
 #include "policy/binder.h"
-#include "sandbox/hint_text.h"
 
 namespace cordon {
 namespace {
