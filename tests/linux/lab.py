@@ -106,6 +106,12 @@ def attempt(call, *arguments):
 """
 
 
+def python_outside(program, folder=None):
+    """As `Lab.python`, unconfined."""
+    return subprocess.run([sys.executable, "-Sc", ATTEMPT + program], cwd=folder, text=True,
+                          stdout=subprocess.PIPE, check=True, timeout=60).stdout.split()
+
+
 def eventually(condition, seconds=20):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from lab import ATTEMPT, eventually
+from lab import ATTEMPT, eventually, python_outside
 
 HELPERS = """
 import signal, struct, threading, time
@@ -19,11 +19,6 @@ def reach(path, kind=socket.SOCK_STREAM):
     attempt(socket.socket(socket.AF_UNIX, kind).connect, path)
 """
 NETWORKS = pytest.mark.parametrize("network", ["off", "on"])
-
-
-def outside(program, folder):
-    return subprocess.run([sys.executable, "-Sc", ATTEMPT + program], cwd=folder, text=True,
-                          stdout=subprocess.PIPE, check=True, timeout=60).stdout.split()
 
 
 def host_server(path):
@@ -103,7 +98,7 @@ print(blocked.is_alive())
 live.accept()
 blocked.join()
 """
-    expected = outside(program, lab.out)
+    expected = python_outside(program, lab.out)
     assert expected[-7:] == ["ok", "EAGAIN", "EAGAIN", "EINTR", "ok", "True", "ok"]
     assert lab.python(program, "--net", network) == expected
 
@@ -122,7 +117,7 @@ for name in "host", "link", "hard", f"/proc/self/fd/{handle}", "own":
     reach(name)
 """
     with host_server(lab.ws / "host") as inside, host_server(lab.out / "host") as control:
-        assert outside(program, lab.out) == ["ok"] * 5 and was_reached(control)
+        assert python_outside(program, lab.out) == ["ok"] * 5 and was_reached(control)
         assert lab.python(program + 'reach("was")', "--net", network) == ["EACCES"] * 5 + ["ok"]
         assert not was_reached(inside)
 
@@ -281,7 +276,7 @@ number = {"x86_64": 317, "aarch64": 277}[os.uname().machine]
 for flags, given in (0, program), (8, None), (8, program):
     attempt(libc.syscall, number, 1, flags, given)
 """
-    assert outside(program, lab.out)[1:] == ["ok", "EFAULT", "ok"]
+    assert python_outside(program, lab.out)[1:] == ["ok", "EFAULT", "ok"]
     call = "landlock_create_ruleset"
     lab.prefix = ["strace", "-o", os.devnull, "-e", call, "-e", f"inject={call}:retval=2"]
     assert lab.python(program)[1:] == ["ok", "EBUSY", "EBUSY"]
@@ -318,7 +313,7 @@ if tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 9):
     threading.Thread(target=after_the_first_thread).start()
     libc.syscall({"x86_64": 60, "aarch64": 93}[os.uname().machine], 0)
 """
-    expected = outside(program, lab.out)
+    expected = python_outside(program, lab.out)
     assert set(expected) == {"ok"} and lab.python(program) == expected
 
 

@@ -8,13 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from lab import ATTEMPT, CORDON, with_mounts
-
-
-def outside(program):
-    done = subprocess.run([sys.executable, "-Sc", ATTEMPT + program], capture_output=True,
-                          text=True, check=True)
-    return done.stdout.split()
+from lab import ATTEMPT, CORDON, python_outside, with_mounts
 
 
 def listener(family, address, kind=socket.SOCK_STREAM):
@@ -48,7 +42,7 @@ for kind in socket.SOCK_DGRAM, socket.SOCK_RAW:
 """
     with listener(socket.AF_UNIX, stream), listener(socket.AF_UNIX, abstract), \
             listener(socket.AF_UNIX, datagram, socket.SOCK_DGRAM):
-        assert outside(program) == ["ok"] * 4
+        assert python_outside(program) == ["ok"] * 4
         assert "ok" not in lab.python(program, "--net", network)
     pair = 'a, b = socket.socketpair(); a.send(b"x"); print(b.recv(1).decode())'
     assert lab.python(pair, "--net", network) == ["x"]
@@ -71,7 +65,7 @@ attempt(libc.syscall, 425, 1, None)
 attempt(libc.syscall, {"x86_64": 250, "aarch64": 219}[os.uname().machine], -1)
 """
     assert lab.python(program, "--net", "on") == ["ok", "EACCES", "ENOSYS", "ENOSYS"]
-    assert not {"EACCES", "ENOSYS"} & set(outside(program))
+    assert not {"EACCES", "ENOSYS"} & set(python_outside(program))
 
 
 def test_32_bit_calls_meet_the_same_filter(lab):
@@ -129,7 +123,7 @@ def test_host_processes_and_ipc_are_out_of_reach(lab, landlock):
     with subprocess.Popen(["sleep", "60"]) as other:
         try:
             program = f"attempt(os.kill, {other.pid}, 0)\nattempt(libc.shmat, {segment}, None, 0)"
-            assert outside(program) == ["ok", "ok"]
+            assert python_outside(program) == ["ok", "ok"]
             assert lab.python(program) == ["ESRCH", "EINVAL"]
             # The shell dies, and neither this process nor the other, which share cordon's group.
             assert lab.sh("kill -KILL 0").returncode == 137
@@ -171,7 +165,7 @@ for clone3_or_open_tree_attr in 435, 467:
     attempt(libc.syscall, clone3_or_open_tree_attr, 0, 0, 0, 0, 0)
 """
     assert sorted(lab.python(program)) == ["ENOSYS", "ENOSYS", "thread"]
-    assert outside(program).count("ENOSYS") < 2
+    assert python_outside(program).count("ENOSYS") < 2
 
 
 def test_devices_work_only_in_the_private_dev(lab):
