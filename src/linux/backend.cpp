@@ -109,9 +109,11 @@ Result<std::unique_ptr<Process>> Launch::finish(const Policy& policy, PosixFileV
   }
   setup.job.socket_requests = socket_channel.get();
   make_room_for(plan.guarded.size() + (proxy ? 2 * proxy::Limits().connections : 0));
-  if (command_.before_changes) CORDON_TRY(command_.before_changes());
+  const Result<> allowed = command_.before_changes ? command_.before_changes() : Result<>();
+  auto journal = allowed ? Journal::open_for_launch(policy) : Failure(allowed.error());
+  if (!journal) return process->give_up(Failure(journal.error()));
   auto holdings = std::make_unique<Holdings>();
-  CORDON_ASSIGN(holdings->journal, Journal::open_for_launch(policy));
+  holdings->journal = *std::move(journal);
   CORDON_TRY(prepare_host(policy, plan, holdings->journal, holdings->folders));
   CORDON_ASSIGN(holdings->cgroups, Cgroups::create(limits, holdings->journal, holdings->folders));
   CORDON_ASSIGN(auto listeners, process->start(std::move(holdings)));

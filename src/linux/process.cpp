@@ -67,6 +67,11 @@ Result<std::vector<Handle>> LinuxProcess::start(std::unique_ptr<Holdings> holdin
   return explain_failure(setup);
 }
 
+Failure LinuxProcess::give_up(Failure failure) {
+  init_->end();
+  return setup().failed_action == uses_namespaces ? explain_failure(setup()) : std::move(failure);
+}
+
 Result<Outcome> LinuxProcess::wait(const JobObserver& observe) {
   while (holdings_) {
     const std::optional<Message> message = receive();

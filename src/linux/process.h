@@ -30,6 +30,8 @@ class LinuxProcess final : public Process {
   void report_descendants() { reports_descendants_ = true; }
   // Does the late phase, and returns the listeners once the command has passed `execve`.
   Result<std::vector<Handle>> start(std::unique_ptr<Holdings> holdings);
+  // In place of `start`. If the namespaces were refused too, as inside cordon, that is the cause.
+  Failure give_up(Failure failure);
 
   Result<Outcome> wait(const JobObserver& observe) override;
   void cancel() override;
