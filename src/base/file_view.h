@@ -63,7 +63,7 @@ class FileView {
   virtual Result<Resolved> resolve(const Path& path) = 0;
   // The links that `resolve` follows before it ends or gives up.
   virtual std::vector<Path> links_on_the_way(const Path& /*path*/) { return {}; }
-  // Every entry but `.` and `..`, without following links.
+  // Every entry but `.` and `..`, without following links. Fails where they cannot be looked at.
   virtual Result<> list(const Path& folder, const Visitor& visit) = 0;
   // Whether many threads may call `list` at once, while nothing else is called.
   virtual bool lists_in_parallel() const { return false; }

@@ -45,6 +45,7 @@ class Planner {
     mounts_[root] = {own_root ? Mount::Kind::hide : Mount::Kind::read, root,
                      own_root ? empty_folder : "/"};
 
+    plan_.mounts.reserve(policy_.rules.size() + own_devices.size() + 8);
     for (const auto& [path, rule] : policy_.rules) CORDON_TRY(add(rule));
     for (const Path& anchor : policy_.anchors) CORDON_TRY(keep(anchor));
     for (auto& [file, text] : excludes_for_denied_paths(policy_, files_)) {
@@ -62,8 +63,9 @@ class Planner {
       if (!mounts_.contains(at->first)) plan_.pins.push_back({at->first, at->second});
     }
     for (const auto& [path, may_create] : guarded_) plan_.guarded.push_back({path, may_create});
-    plan_.mounts.reserve(mounts_.size());
+    // The files that globs match are there already. They go last, since nothing lies below them.
     for (auto& [path, mount] : mounts_) plan_.mounts.push_back(std::move(mount));
+    std::ranges::rotate(plan_.mounts, plan_.mounts.end() - std::ssize(mounts_));
     return std::move(plan_);
   }
 
@@ -120,7 +122,12 @@ class Planner {
       if (holder && !has_exact_names(holder->type))
         mount.other_spelling = other_spelling(rule.path);
     }
-    place(std::move(mount));
+    if (rule.role == Role::glob_match && !folder) {
+      make_reachable(mount.target, Node::Kind::file);
+      plan_.mounts.push_back(std::move(mount));
+    } else {
+      place(std::move(mount));
+    }
     return {};
   }
 

@@ -140,8 +140,7 @@ class Scan {
     }
     for (Visit& next : found.awaited)
       std::ranges::copy(next.cursors, std::back_inserter(pending_[std::move(next.path)]));
-    // A folder may be listed and yet not searched.
-    if (found.listed && (found.matches.empty() || files_.info(found.matches.back().path))) {
+    if (found.listed) {
       std::ranges::move(found.matches, std::back_inserter(matches_));
       return {};
     }

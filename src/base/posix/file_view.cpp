@@ -140,7 +140,9 @@ Result<> PosixFileView::walk(const Path& path, Resolved& result) {
 
 Result<> PosixFileView::list(const Path& folder, const Visitor& visit) {
   seen_is_complete_ = false;
-  const Handle handle = open_without_links(AT_FDCWD, folder.c_str(), O_RDONLY | O_DIRECTORY);
+  // With the dot, a folder that may be read and not searched is refused too.
+  const Handle handle =
+      open_without_links(AT_FDCWD, folder.child(".").c_str(), O_RDONLY | O_DIRECTORY);
   if (handle && list_folder(handle.get(), visit)) return {};
   const int code = errno;
   const std::scoped_lock lock(failed_listings_);
