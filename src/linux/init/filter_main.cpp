@@ -66,6 +66,8 @@ void write_filter(const char* file, UnixSockets sockets) {
   check(seccomp_api_set(5));  // Not what the kernel of the build happens to offer.
   scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
   check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
+  // As a tree, since the kernel runs a new filter for each call number.
+  check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2));
 #ifdef __x86_64__
   check(seccomp_arch_add(filter, SCMP_ARCH_X86));
 #endif
