@@ -102,7 +102,9 @@ class Planner {
       CORDON_TRY(
           guard(rule.path, narrows_writable && rule.role != Role::glob_match, narrows_writable));
     }
-    CORDON_TRY(pin_ancestors(rule.path, narrows_writable));
+    const bool matched_file = rule.role == Role::glob_match && !folder;
+    if (matched_file) pin_listed_ancestors(rule.path);
+    if (!matched_file) CORDON_TRY(pin_ancestors(rule.path, narrows_writable));
 
     Mount mount{Mount::Kind::read, rule.path, {}, folder};
     if (rule.access != Access::deny) mount.source = rule.path.text();
@@ -122,7 +124,7 @@ class Planner {
       if (holder && !has_exact_names(holder->type))
         mount.other_spelling = other_spelling(rule.path);
     }
-    if (rule.role == Role::glob_match && !folder) {
+    if (matched_file) {
       make_reachable(mount.target, Node::Kind::file);
       plan_.mounts.push_back(std::move(mount));
     } else {
@@ -235,6 +237,13 @@ class Planner {
     const bool transient = found.kind == FileKind::missing || found.placeholder;
     if (transient || always) guarded_[folder] |= transient && may_create;
     return {};
+  }
+
+  // With a file below them they are folders, and no launch can remove them as placeholders.
+  void pin_listed_ancestors(const Path& file) {
+    for (Path at = file.parent(); !at.is_root(); at = at.parent()) {
+      if (in_writable_folder(at) && !pins_.emplace(at, true).second) return;
+    }
   }
 
   Result<> pin_ancestors(const Path& path, bool make_missing) {
