@@ -25,7 +25,7 @@ def through_library(launcher: Child) -> float:
 
 def through_serve(server: Child, *command: str, **policy: list[str]) -> float:
     """Reads every frame, and parses the last."""
-    payload = {"command": command, **policy}
+    payload: dict[str, object] = {"command": command, **policy}
     body = json.dumps({"version": 1, "id": 1, "type": "spawn_request", "payload": payload}).encode()
     start = time.perf_counter()
     server.send(len(body).to_bytes(4, "little") + body)

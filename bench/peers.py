@@ -41,7 +41,8 @@ def parse_options(description: str | None, rounds: int,
     if not options.isolated:
         isolated = str(SOURCE / "scripts" / "isolated")
         mounts = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
-        os.execv(isolated, [isolated, *(mounts if own_mounts else []), sys.executable, *sys.argv, "--isolated"])
+        os.execv(isolated, [isolated, *(mounts if own_mounts else []), sys.executable,
+                            *sys.argv, "--isolated"])
     return options
 
 

@@ -64,9 +64,10 @@ class Row:
         command = self.cli(deny, write)
         launcher = str(Path(self.options.cordon).with_name("library_launcher"))
         library, server = Child(launcher, *command[2:-2]), Child(self.cordon, "serve")
-        timers = {"CLI": timer(*command), "library": partial(through_library, library),
-                  "serve": partial(through_serve, server, "/bin/true", deny=deny, write=write),
-                  **others}
+        timers: Timers = {
+            "CLI": timer(*command), "library": partial(through_library, library),
+            "serve": partial(through_serve, server, "/bin/true", deny=deny, write=write),
+            **others}
         times = peers.interleave(timers, self.options.rounds, settle=True)
         print(f"{title} (CLI's peak {peers.peak_mib(command):.1f} MiB)")
         for name, own in times.items():
