@@ -69,7 +69,8 @@ Result<std::vector<Handle>> LinuxProcess::start(std::unique_ptr<Holdings> holdin
 
 Failure LinuxProcess::give_up(Failure failure) {
   init_->end();
-  return setup().failed_action == uses_namespaces ? explain_failure(setup()) : std::move(failure);
+  const bool refused = setup().failed_action == uses_namespaces || setup().failed_code == EPERM;
+  return refused ? explain_failure(setup()) : std::move(failure);
 }
 
 Result<Outcome> LinuxProcess::wait(const JobObserver& observe) {
