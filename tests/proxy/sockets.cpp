@@ -148,6 +148,7 @@ Server::Server(std::function<void(Connection&)> serve)
   });
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a test that cannot end its server should abort.
 Server::~Server() {
   stopping_ = true;
   Connection::to(port);
