@@ -82,7 +82,7 @@ def test_redirected_streams_stay_redirected(screen):
 def test_in_a_pipeline_the_keys_go_to_whoever_asks(screen):
     screen.enter("cordon run sh -c 'echo up; sleep 1' | (head -1; head -1 /dev/tty)", "\nup")
     screen.enter("theirs", "theirs\ntheirs\nouter$")
-    screen.enter("cordon run sh -c 'echo up; head -1' | tr a-z A-Z", "A-Z")
+    screen.enter("cordon run sh -c 'echo up; head -1' | tr a-z A-Z", "\nUP")
     screen.enter("ours", "outer$")
     assert "OURS" in screen.text()
     screen.assert_restored()
