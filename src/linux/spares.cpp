@@ -17,6 +17,18 @@ constexpr long head_start_ns = 2'000'000;
 
 // A timer starts the maker, since waking a thread would cost the launch more.
 struct Spares::Stock {
+  // The launch's command has begun by now, so a failure only means that the next one tries again.
+  static bool start_maker(const std::shared_ptr<Stock>& stock) try {
+    stock->timer = Handle(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
+    if (!stock->timer) return false;
+    const SignalsBlocked blocked;
+    std::thread([stock] { stock->make_until_closed(); }).detach();
+    return true;
+  } catch (const std::exception&) {
+    stock->timer = Handle();
+    return false;
+  }
+
   void wake_maker() const {
     const itimerspec once{{}, {0, head_start_ns}};
     ::timerfd_settime(timer.get(), 0, &once, nullptr);
@@ -63,12 +75,7 @@ std::unique_ptr<InitProcess> Spares::take(bool private_network) {
 void Spares::replenish(const Kernel& kernel, bool private_network) {
   const std::scoped_lock lock(stock_->mutex);
   if (stock_->by_network[private_network] || stock_->wanted[private_network]) return;
-  if (!stock_->timer) {
-    stock_->timer = Handle(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
-    if (!stock_->timer) return;
-    const SignalsBlocked blocked;
-    std::thread([stock = stock_] { stock->make_until_closed(); }).detach();
-  }
+  if (!stock_->timer && !Stock::start_maker(stock_)) return;
   stock_->kernel = kernel;
   stock_->wanted[private_network] = true;
   stock_->wake_maker();
