@@ -11,6 +11,8 @@
 #include <cerrno>
 #include <optional>
 
+#include "process/posix/ready_read.h"
+
 namespace cordon {
 namespace {
 
@@ -33,12 +35,11 @@ class PosixOutputReader final : public OutputReader {
         continue;
       }
       if (watched[0].revents == 0) break;
-      const ssize_t size =
-          ::read(from_, buffer.data(), std::min(buffer.size(), left_.value_or(SIZE_MAX)));
-      if (size > 0 && left_) *left_ -= static_cast<size_t>(size);
-      if (size >= 0) return static_cast<size_t>(size);
-      if (errno == EIO) break;  // A terminal that nobody has open any more.
-      if (errno != EINTR && errno != EAGAIN) return last_error("read output");
+      const size_t room = std::min(buffer.size(), left_.value_or(SIZE_MAX));
+      CORDON_ASSIGN(const auto size, read_ready(from_, buffer.first(room)));
+      if (!size) continue;
+      if (left_) *left_ -= *size;
+      return *size;
     }
     return 0;
   }

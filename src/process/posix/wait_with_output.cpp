@@ -1,12 +1,12 @@
 // All on the caller's thread: starting two more would be a twentieth of a warm launch.
 #include <poll.h>
-#include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <vector>
 
 #include "process/output.h"
+#include "process/posix/ready_read.h"
 
 namespace cordon {
 namespace {
@@ -42,14 +42,9 @@ class Pump {
 
  private:
   Result<> pass_one_piece(size_t index) {
-    const ssize_t size = ::read(sinks_[index].from, buffer_.data(), output_piece);
-    if (size > 0) {
-      sinks_[index].take({buffer_.data(), static_cast<size_t>(size)});
-    } else if (size == 0 || errno == EIO) {  // EIO: a terminal that nobody has open any more.
-      watched_[index].fd = -1;
-    } else if (errno != EINTR && errno != EAGAIN) {
-      return last_error("read output");
-    }
+    CORDON_ASSIGN(const auto size, read_ready(sinks_[index].from, buffer_));
+    if (size == 0U) watched_[index].fd = -1;
+    if (size.value_or(0) > 0) sinks_[index].take({buffer_.data(), *size});
     return {};
   }
 
