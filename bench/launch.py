@@ -5,23 +5,12 @@ Each confines the same way: the disk readable, the workspace writable but for .g
 A peer that is not installed is left out. All run in a network namespace of the benchmark's own.
 """
 
-import argparse
 import statistics
 import subprocess
 import sys
 from pathlib import Path
 
 import peers
-
-
-def launchers(options: argparse.Namespace, workspace: Path) -> dict[str, list[str]]:
-    """What to put before a command to run it under each sandbox."""
-    found = {"cordon": [peers.installed(options.cordon, workspace), "run", "--"]}
-    if options.bwrap:
-        found["bubblewrap"] = peers.bubblewrap(options.bwrap, workspace)
-    if options.codex:
-        found["Codex"] = [options.codex, "sandbox", "-P", "ws", "--"]
-    return found
 
 
 def check_confines(name: str, launcher: list[str]) -> None:
@@ -34,7 +23,7 @@ def check_confines(name: str, launcher: list[str]) -> None:
 def main() -> None:
     options = peers.parse_options(__doc__, rounds=300)
     with peers.scratch_workspace() as workspace:
-        found = launchers(options, workspace)
+        found = peers.launchers(options, workspace)
         for name, launcher in found.items():
             check_confines(name, launcher)
         commands = {name: [*launcher, "/bin/true"] for name, launcher in found.items()}

@@ -20,11 +20,9 @@ import peers
 AT_ONCE = 16
 
 
-def launchers(options: argparse.Namespace, workspace: Path) -> dict[str, list[str]]:
-    found = {"cordon": [peers.installed(options.cordon, workspace), "run", "--", "/bin/true"]}
-    if options.bwrap:
-        found["bubblewrap"] = [*peers.bubblewrap(options.bwrap, workspace), "/bin/true"]
-    return found
+def short_commands(options: argparse.Namespace, workspace: Path) -> dict[str, list[str]]:
+    return {name: [*launcher, "/bin/true"]
+            for name, launcher in peers.launchers(options, workspace).items()}
 
 
 def show(title: str, times: dict[str, list[float]], count: int = 0) -> None:
@@ -49,7 +47,7 @@ def time_crowd(options: argparse.Namespace) -> None:
     count = 400 if options.rounds > 1 else AT_ONCE
     with peers.scratch_workspace() as workspace:
         timers = {name: partial(time_batch, command, count)
-                  for name, command in launchers(options, workspace).items()}
+                  for name, command in short_commands(options, workspace).items()}
         show(f"{AT_ONCE} at a time", peers.interleave(timers, options.rounds, settle=True), count)
         if os.listdir(workspace) != [".git"]:
             sys.exit(f"left in the workspace: {os.listdir(workspace)}")
@@ -76,7 +74,8 @@ def time_many_mounts(options: argparse.Namespace) -> None:
         for point in points:
             point.mkdir()
             subprocess.run(["mount", "-t", "tmpfs", "tmpfs", point], check=True)
-        show("220 mounts", peers.measure(launchers(options, workspace), options.rounds * 10))
+        commands = short_commands(options, workspace)
+        show("220 mounts", peers.measure(commands, options.rounds * 10))
         subprocess.run(["umount", *points], check=True)
 
 

@@ -48,10 +48,11 @@ def parse_options(description: str | None, rounds: int,
 
 @contextlib.contextmanager
 def scratch_workspace(more_codex_config: str = "") -> Iterator[Path]:
-    """Enters a workspace that has a .git, with new homes for cordon and Codex."""
+    """Enters a git repository with an index, with new homes for cordon and Codex."""
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         workspace, codex = Path(folder, "workspace"), Path(folder, "codex")
-        (workspace / ".git").mkdir(parents=True)
+        subprocess.run(["git", "init", "-q", workspace], check=True)
+        subprocess.run(["git", "-C", workspace, "read-tree", "--empty"], check=True)
         codex.mkdir()
         (codex / "config.toml").write_text(CODEX_CONFIG + more_codex_config)
         os.environ.update(CORDON_HOME=f"{folder}/cordon", CODEX_HOME=str(codex))
@@ -70,6 +71,16 @@ def bubblewrap(program: str, workspace: Path) -> list[str]:
     return [program, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", own, own,
             "--ro-bind", git, git, "--unshare-user", "--unshare-pid", "--unshare-net",
             "--die-with-parent", "--new-session"]
+
+
+def launchers(options: argparse.Namespace, workspace: Path) -> dict[str, list[str]]:
+    """What to put before a command to run it under each sandbox."""
+    found = {"cordon": [installed(options.cordon, workspace), "run", "--"]}
+    if options.bwrap:
+        found["bubblewrap"] = bubblewrap(options.bwrap, workspace)
+    if options.codex:
+        found["Codex"] = [options.codex, "sandbox", "-P", "ws", "--"]
+    return found
 
 
 def time_once(command: list[str], environment: dict[bytes, bytes]) -> float:

@@ -117,11 +117,40 @@ def time_roots(options: argparse.Namespace, shrink: int) -> None:
             row.report(f"{count} writable roots", {}, [], roots)
 
 
+def fill_index(entries: list[str]) -> None:
+    subprocess.run(["git", "update-index", "--index-info"], input="".join(entries), text=True,
+                   check=True)
+
+
+def time_repositories(options: argparse.Namespace, shrink: int) -> None:
+    with new_row(options) as row:
+        count = 200_000 // shrink
+        fill_index([f"100644 {'1' * 40}\tsrc/folder{number // 10:05}/file{number}.txt\n"
+                    for number in range(count)])
+        row.report(f"An index of {count} files", {}, [], [])
+        launch = timer(*row.cli([], []))
+        times = []
+        for _ in range(options.rounds):
+            os.utime(".git/index")
+            times.append(launch())
+        os.utime(".git/index")
+        print(f"  once changed{statistics.median(times):10.1f} ms"
+              f"    peak {peers.peak_mib(row.cli([], [])):.1f} MiB")
+    with new_row(options) as row:
+        names = [f"lib/module{number}" for number in range(100 // shrink)]
+        for name in names:
+            subprocess.run(["git", "init", "-q", name], check=True)
+            subprocess.run(["git", "-C", name, "read-tree", "--empty"], check=True)
+        fill_index([f"160000 {'1' * 40}\t{name}\n" for name in names])
+        row.report(f"{len(names)} submodules", {}, [], [])
+
+
 def main() -> None:
     options = peers.parse_options(__doc__, rounds=11)
     shrink = 100 if options.rounds == 1 else 1
     time_globs(options, shrink)
     time_roots(options, shrink)
+    time_repositories(options, shrink)
 
 
 if __name__ == "__main__":
