@@ -31,6 +31,8 @@ struct FileInfo {
   bool placeholder = false;
   bool own = false;        // Linux: this user owns it, so a command could change its mode.
   bool keeps_acls = true;  // False on a Windows volume without them, such as FAT.
+  // Of a file: its size and its time of change in one, which differs once it has been written.
+  std::uint64_t stamp = 0;
 
   friend bool operator==(const FileInfo&, const FileInfo&) = default;
 };
@@ -59,6 +61,8 @@ class FileView {
   virtual PathStyle style() const = 0;
   // Does not follow a link at the last name. A missing path is not an error.
   virtual Result<FileInfo> info(const Path& path) = 0;
+  // As `info`, for a guess: what cannot be looked at counts as missing.
+  FileInfo peek(const Path& path) { return info(path).value_or(FileInfo()); }
   // Fails for a cycle of links.
   virtual Result<Resolved> resolve(const Path& path) = 0;
   // The links that `resolve` follows before it ends or gives up.

@@ -66,9 +66,7 @@ std::optional<PathHints::Target> PathHints::locate(std::string_view name) {
   return Target{found->path, &rule, found->info.kind};
 }
 
-FileKind PathHints::kind_of(const Path& path) {
-  return files_.info(path).value_or(FileInfo()).kind;
-}
+FileKind PathHints::kind_of(const Path& path) { return files_.peek(path).kind; }
 
 std::optional<Hint> PathHints::hidden(const Target& target, Complaint complaint) const {
   const Rule& rule = *target.rule;
@@ -152,7 +150,7 @@ std::optional<Hint> PathHints::protected_git(const Target& target) {
   const bool is_own = folder.parent().contains(policy.cwd) || part.starts_with("worktrees");
   if (!by_default && !(rule.path.empty() && is_own)) return std::nullopt;
   if (rule.path == folder) {
-    const FileInfo found = files_.info(folder).value_or(FileInfo());
+    const FileInfo found = files_.peek(folder);
     if (found.kind == FileKind::missing || found.placeholder) {
       return hint(folder,
                   "run `git init` outside the sandbox, and then --allow-commit lets the command "

@@ -140,8 +140,7 @@ class Planner {
     const auto next = policy_.rules.upper_bound(rule.path);
     if (next != policy_.rules.end() && rule.path.contains(next->first)) return false;
     if (rule.kind == FileKind::missing) return true;
-    return files_.info(rule.path).value_or(FileInfo()).placeholder &&
-           is_empty_folder(rule.path, files_).value_or(false);
+    return files_.peek(rule.path).placeholder && is_empty_folder(rule.path, files_).value_or(false);
   }
 
   // Wherever the temp folder shows.

@@ -9,6 +9,7 @@ target_sources(cordon_core PRIVATE
   git_index.cpp
   git_repository.cpp
   git_traps.cpp
+  gitlinks.cpp
   glob.cpp
   glob_scan.cpp
   hosts.cpp
@@ -25,6 +26,7 @@ target_sources(cordon_core PRIVATE
   settings.cpp
   spelling.cpp
   ssh_config.cpp
+  submodules.cpp
   toml_size.cpp
   upstream.cpp
   variables.cpp)

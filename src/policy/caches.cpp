@@ -209,13 +209,11 @@ class Caches {
     return has_downloads_ && exists(below(downloads_, name));
   }
 
-  bool exists(const Path& path) const {
-    return files_.info(path).value_or(FileInfo()).kind != FileKind::missing;
-  }
+  bool exists(const Path& path) const { return files_.peek(path).kind != FileKind::missing; }
 
   // Empty unless it is a plain file: a command may have left a FIFO there.
   std::string read(const Path& file) const {
-    if (file.empty() || files_.info(file).value_or(FileInfo()).kind != FileKind::file) return {};
+    if (file.empty() || files_.peek(file).kind != FileKind::file) return {};
     return files_.read(file, 16 << 20).value_or("");
   }
 

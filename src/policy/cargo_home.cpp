@@ -16,9 +16,7 @@ struct Locked {
   bool only_crates_io = true;
 };
 
-FileKind kind_of(const Path& path, FileView& files) {
-  return files.info(path).value_or(FileInfo()).kind;
-}
+FileKind kind_of(const Path& path, FileView& files) { return files.peek(path).kind; }
 
 bool would_lose_config(const Path& home, const Path& cwd, FileView& files) {
   // Cargo also reads `.cargo` in every folder above its working directory.

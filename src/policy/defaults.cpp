@@ -21,16 +21,12 @@ constexpr std::string_view credentials_on_linux =
     ".config/op .config/rclone .config/sops .config/containers/auth.json .config/google-chrome "
     ".config/chromium";
 
-// A worktree's or submodule's `.git` is a file that names the real folder.
-Result<> protect_git_pointer(RuleBuilder& rules, FileView& files, const Path& root,
-                             const Path& pointer) {
-  CORDON_ASSIGN(const auto named, read_git_pointer(pointer, root, files, "gitdir:"));
-  if (!named) return {};
-  CORDON_ASSIGN(const auto target, rules.locate_unless_cycle(*named));
-  if (!target) return {};
-  rules.narrow(*target, Access::read, Role::protected_name,
-               fmt::format("default: the git folder that {} names", pointer));
-  return {};
+// Returns what is there, unless it is a cycle of links.
+Result<std::optional<Resolved>> protect(const Path& path, const std::string& origin,
+                                        RuleBuilder& rules) {
+  CORDON_ASSIGN(auto target, rules.locate_unless_cycle(path));
+  if (target) rules.narrow(*target, Access::read, Role::protected_name, origin);
+  return target;
 }
 
 }  // namespace
@@ -94,21 +90,27 @@ Result<std::vector<Credential>> find_credentials(RuleBuilder& rules, FileView& f
   return found;
 }
 
-Result<> protect_names(RuleBuilder& rules, const Policy& policy, FileView& files) {
-  std::vector<Path> roots;
-  for (const auto& [path, rule] : policy.rules) {
-    if (rule.access == Access::write && rule.kind == FileKind::folder) roots.push_back(path);
+Result<> protect_dot_git(const Path& top, const std::string& origin, RuleBuilder& rules,
+                         const Policy& policy, FileView& files) {
+  CORDON_ASSIGN(const auto target, protect(top.child(".git"), origin, rules));
+  if (!target || target->info.kind != FileKind::file ||
+      policy.decide(target->path).access == Access::write) {
+    return {};
   }
-  for (const Path& root : roots) {
-    for (const std::string_view name : {".git", ".codex", ".agents", ".aws"}) {
-      CORDON_ASSIGN(const auto target, rules.locate_unless_cycle(root.child(name)));
-      if (!target) continue;
-      rules.narrow(*target, Access::read, Role::protected_name, "default: a protected name");
-      if (name == ".git" && target->info.kind == FileKind::file &&
-          policy.decide(target->path).access != Access::write) {
-        CORDON_TRY(protect_git_pointer(rules, files, root, target->path));
-      }
-    }
+  // A worktree's or submodule's `.git` is a file that names the real folder.
+  CORDON_ASSIGN(const auto named, read_git_pointer(target->path, top, files, "gitdir:"));
+  if (!named) return {};
+  CORDON_TRY(
+      protect(*named, fmt::format("default: the git folder that {} names", target->path), rules));
+  return {};
+}
+
+Result<> protect_names(RuleBuilder& rules, const Policy& policy, FileView& files) {
+  const std::string origin = "default: a protected name";
+  for (const Path& root : policy.writable_folders()) {
+    CORDON_TRY(protect_dot_git(root, origin, rules, policy, files));
+    for (const std::string_view name : {".codex", ".agents", ".aws"})
+      CORDON_TRY(protect(root.child(name), origin, rules));
   }
   return {};
 }

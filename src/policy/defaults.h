@@ -19,6 +19,10 @@ struct Credential {
 Result<std::vector<Credential>> find_credentials(RuleBuilder& rules, FileView& files,
                                                  const Host& host);
 
+// `top/.git`, and the folder that it names if it is a file.
+Result<> protect_dot_git(const Path& top, const std::string& origin, RuleBuilder& rules,
+                         const Policy& policy, FileView& files);
+
 // `.git` and its kin, under every writable folder.
 Result<> protect_names(RuleBuilder& rules, const Policy& policy, FileView& files);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 
 #include "base/ascii.h"
 
@@ -13,6 +14,7 @@ constexpr size_t mode_offset = 24;
 constexpr size_t hash_offset = 40;
 constexpr size_t long_name = 0xfff;
 constexpr size_t has_more_flags = 0x4000;
+constexpr size_t most_entries = 1 << 24;
 constexpr size_t most_gitlinks = 100'000;
 // Each name of version 4 may repeat the whole of the one before.
 constexpr size_t most_name_bytes = 1 << 30;
@@ -35,8 +37,12 @@ bool leads_astray(std::string_view name) {
 
 class Parser {
  public:
-  Parser(std::string_view bytes, const IndexFormat& format)
-      : bytes_(bytes.substr(0, bytes.size() - format.hash_size)), format_(format) {}
+  using Change = GitIndex::Change;
+
+  Parser(std::string_view bytes, const IndexFormat& format, std::span<const Change> changes)
+      : bytes_(bytes.substr(0, bytes.size() - format.hash_size)),
+        format_(format),
+        changes_(changes) {}
 
   std::optional<GitIndex> run() && {
     version_ = number(4);
@@ -48,7 +54,7 @@ class Parser {
     if (bytes_.substr(last).starts_with(std::string_view("EOIE\0\0\0\x18", 8)))
       sound_ &= big_endian(bytes_.substr(last + 8).substr(0, 4)) == at_;
     while (sound_ && at_ < bytes_.size()) extension();
-    if (!sound_ || (has_nameless_ && index_.shared.empty())) return std::nullopt;
+    if (!sound_ || (!replacements_.empty() && index_.shared.empty())) return std::nullopt;
     return std::move(index_);
   }
 
@@ -90,13 +96,22 @@ class Parser {
   void note(size_t type) {
     constexpr size_t folder = 004;  // Of a sparse index.
     constexpr size_t gitlink = 016;
+    Change change = type == gitlink ? Change::to_gitlink : Change::to_other;
+    const size_t position = starts_.size() - 1;
     if (name_.empty()) {
-      has_nameless_ = true;
-      index_.relinks_shared |= type == gitlink;
+      sound_ &= replacements_.size() == position;
+      replacements_.push_back(change);
       return;
     }
     std::string_view path = name_;
     if (type == folder && path.ends_with('/')) path.remove_suffix(1);
+    if (format_.checks_names) check_names(path);
+    if (position < changes_.size() && changes_[position] != Change::none)
+      change = changes_[position];
+    if (change == Change::to_gitlink) index_.gitlinks.emplace_back(path);
+  }
+
+  void check_names(std::string_view path) {
     const char other_separator = separators(format_.style).front();
     for (size_t begin = 0, end = 0; end <= path.size(); ++end) {
       if (end != path.size() && path[end] != '/' && path[end] != other_separator) continue;
@@ -104,18 +119,59 @@ class Parser {
       begin = end + 1;
     }
     if (format_.style == PathStyle::windows) sound_ &= !path.contains(':');
-    if (type == gitlink || format_.all_are_gitlinks) index_.gitlinks.emplace_back(path);
   }
 
   void extension() {
     const std::string_view signature = take(4);
-    const std::string_view data = take(number(4));
+    const size_t size = number(4);
+    if (signature == "link") {
+      const size_t end = at_ + size;
+      link(size > format_.hash_size);
+      sound_ &= at_ == end;
+      return;
+    }
+    const std::string_view data = take(size);
     if (signature == "IEOT") check_blocks(data);
-    if (signature != "link") return;
+  }
+
+  void link(bool has_bitmaps) {
     sound_ &= index_.shared.empty();
     index_.shared = "sharedindex.";
-    for (const unsigned char byte : data.substr(0, format_.hash_size))
+    for (const unsigned char byte : take(format_.hash_size))
       index_.shared += fmt::format("{:02x}", byte);
+    size_t used = 0;
+    if (has_bitmaps) {
+      changes_in_bitmap([] { return Change::to_other; });  // Those that are removed.
+      changes_in_bitmap(
+          [&] { return used < replacements_.size() ? replacements_[used++] : Change::none; });
+    }
+    sound_ &= used == replacements_.size();
+  }
+
+  // An EWAH bitmap, after git's bitmap-format: a word gives a run of equal bits, and says how many
+  // plain words follow it. `next` gives the change for each bit that is set.
+  void changes_in_bitmap(const std::function<Change()>& next) {
+    std::vector<Change>& changes = index_.changes;
+    size_t position = 0;
+    const auto add = [&](std::uint64_t word) {
+      sound_ &= position < most_entries;
+      for (size_t at = position; sound_ && word != 0; word >>= 1, ++at) {
+        if ((word & 1) == 0) continue;
+        changes.resize(std::max(changes.size(), at + 1));
+        sound_ = changes[at] == Change::none;
+        changes[at] = next();
+        sound_ &= changes[at] != Change::none;
+      }
+      position += 64;
+    };
+    take(4);
+    for (size_t words = number(4); sound_ && words-- > 0;) {
+      const std::uint64_t head = number(8);
+      for (size_t run = head >> 1 & 0xffff'ffff; sound_ && run-- > 0;) add(0 - (head & 1));
+      sound_ &= head >> 33 <= words;
+      for (size_t plain = head >> 33; sound_ && plain-- > 0; --words) add(number(8));
+    }
+    take(4);
   }
 
   // git's threads read the entries from where this table says that they are.
@@ -131,23 +187,25 @@ class Parser {
 
   std::string_view bytes_;
   IndexFormat format_;
+  std::span<const Change> changes_;
   size_t at_ = 4;
   size_t version_ = 0;
   size_t name_bytes_ = 0;
   bool sound_ = true;
-  bool has_nameless_ = false;
   std::string name_;
   std::vector<std::uint32_t> starts_;  // 0 for an entry whose name builds on the one before.
+  std::vector<Change> replacements_;   // A split index begins with these, which have no names.
   GitIndex index_;
 };
 
 }  // namespace
 
-std::optional<GitIndex> parse_git_index(std::string_view bytes, const IndexFormat& format) {
+std::optional<GitIndex> parse_git_index(std::string_view bytes, const IndexFormat& format,
+                                        std::span<const GitIndex::Change> changes) {
   // git itself refuses such a file.
   if (bytes.size() < header_size + format.hash_size || !bytes.starts_with("DIRC"))
     return GitIndex();
-  return Parser(bytes, format).run();
+  return Parser(bytes, format, changes).run();
 }
 
 }  // namespace cordon

@@ -1,28 +1,44 @@
 #include "policy/git_repository.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "base/text.h"
+#include "policy/git_index.h"
 
 namespace cordon {
 namespace {
 
 constexpr size_t largest_pointer = 1 << 20;  // As in git.
 constexpr size_t largest_config = 8 << 20;
+constexpr size_t largest_index = 512 << 20;
 // git tries each pattern on each file.
 constexpr size_t most_excludes = 1000;
 
+Result<Path> common_folder(const Path& own, FileView& files) {
+  CORDON_ASSIGN(const auto shared, read_git_pointer(own.child("commondir"), own, files));
+  CORDON_ASSIGN(Resolved common, files.resolve(shared.value_or(own)));
+  return std::move(common.path);
+}
+
 Result<std::optional<Repository>> repository_at(const Path& top, FileView& files) {
-  const Path dot_git = top.child(".git");
-  CORDON_ASSIGN(const auto named, read_git_pointer(dot_git, top, files, "gitdir:"));
-  CORDON_ASSIGN(const Resolved own, files.resolve(named.value_or(dot_git)));
-  if (own.info.kind != FileKind::folder) return std::nullopt;
-  CORDON_ASSIGN(const auto shared, read_git_pointer(own.path.child("commondir"), own.path, files));
-  CORDON_ASSIGN(const Resolved common, files.resolve(shared.value_or(own.path)));
-  for (const Path& needed :
-       {own.path.child("HEAD"), common.path.child("objects"), common.path.child("refs")}) {
+  CORDON_ASSIGN(const auto own, find_git_folder(top, files));
+  if (!own) return std::nullopt;
+  CORDON_ASSIGN(const Path common, common_folder(*own, files));
+  for (const Path& needed : {own->child("HEAD"), common.child("objects"), common.child("refs")}) {
     CORDON_ASSIGN(const Resolved found, files.resolve(needed));
     if (found.info.kind == FileKind::missing) return std::nullopt;
   }
-  return Repository{top, own.path, common.path};
+  return Repository{top, *own, common};
+}
+
+size_t hash_size(const Path& git_folder, FileView& files) {
+  const Path common = common_folder(git_folder, files).value_or(git_folder);
+  const auto settings = read_git_config(common.child("config"), files);
+  const auto is_long = [](const GitSetting& one) {
+    return one.key == "EXTENSIONS.OBJECTFORMAT" && one.value == "sha256";
+  };
+  return settings && std::ranges::any_of(*settings, is_long) ? 32 : 20;
 }
 
 // A line of gitignore(5) that matches this path alone.
@@ -43,6 +59,32 @@ bool hides_from_git(const Rule& rule, const Policy& policy) {
 }
 
 }  // namespace
+
+Result<std::optional<Path>> find_git_folder(const Path& top, FileView& files) {
+  const Path dot_git = top.child(".git");
+  CORDON_ASSIGN(const auto named, read_git_pointer(dot_git, top, files, "gitdir:"));
+  CORDON_ASSIGN(Resolved found, files.resolve(named.value_or(dot_git)));
+  if (found.info.kind != FileKind::folder) return std::nullopt;
+  return std::move(found.path);
+}
+
+IndexReading read_git_index(const Path& git_folder, bool checks_names, FileView& files) {
+  const IndexFormat format{files.style(), hash_size(git_folder, files), checks_names};
+  IndexReading reading;
+  const auto add = [&](std::string_view name, std::span<const GitIndex::Change> changes) {
+    reading.file = git_folder.child(name);
+    auto bytes = read_git_file(reading.file, largest_index, files);
+    std::optional<GitIndex> index;
+    if (bytes) index = parse_git_index(std::move(*bytes).value_or(""), format, changes);
+    reading.sound = index.has_value();
+    if (!bytes && bytes.error().os_code != 0) reading.sound = Failure(bytes.error());
+    if (index) std::ranges::move(index->gitlinks, std::back_inserter(reading.gitlinks));
+    return index;
+  };
+  const std::optional<GitIndex> own = add("index", {});
+  if (own && !own->shared.empty()) add(own->shared, own->changes);
+  return reading;
+}
 
 Result<std::optional<std::string>> read_git_file(const Path& file, size_t limit, FileView& files) {
   CORDON_ASSIGN(const Resolved found, files.resolve(file));

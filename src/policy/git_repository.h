@@ -21,6 +21,17 @@ struct Repository {
 // The repository that git would use in `folder`. There is none past a `.git` that is damaged.
 Result<std::optional<Repository>> find_repository(const Path& folder, FileView& files);
 
+// What `top/.git` is or names, if that is a folder.
+Result<std::optional<Path>> find_git_folder(const Path& top, FileView& files);
+
+struct IndexReading {
+  std::vector<std::string> gitlinks;
+  Path file;  // The last that was read: the index, or the one that a split index builds on.
+  Result<bool> sound;  // Whether git may have written it. Fails if it cannot be read.
+};
+
+IndexReading read_git_index(const Path& git_folder, bool checks_names, FileView& files);
+
 // Nothing for what is no file: a FIFO would never end, and a placeholder may go at any moment.
 Result<std::optional<std::string>> read_git_file(const Path& file, size_t limit, FileView& files);
 
@@ -37,6 +48,10 @@ Result<std::optional<Path>> configured_worktree(const Path& git_folder, FileView
 
 // ENOENT and ERROR_FILE_NOT_FOUND are one number.
 inline bool is_not_found(const Error& error) { return error.os_code == 2; }
+// EACCES, or ERROR_ACCESS_DENIED.
+inline bool is_forbidden(const Error& error) {
+  return error.os_code == (host_path_style == PathStyle::posix ? 13 : 5);
+}
 
 Result<bool> is_empty_folder(const Path& folder, FileView& files);
 

@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "policy/git_index.h"
 
 namespace cordon {
 namespace {
 
-constexpr size_t largest_index = 512 << 20;
 constexpr int deepest_folder = 64;
 
 class Finder {
@@ -58,43 +56,17 @@ class Finder {
     }
   }
 
-  std::optional<GitIndex> read_index(const Path& file, const IndexFormat& format) {
-    auto bytes = read_git_file(file, largest_index, files_);
-    if (bytes) return parse_git_index(std::move(*bytes).value_or(""), format);
-    if (bytes.error().os_code == 0) return std::nullopt;  // Too large.
-    report(GitTrap::unchecked, file);  // A lack of descriptors is no reason to set it aside.
-    return GitIndex();
-  }
-
-  size_t hash_size(const Path& common) {
-    const auto settings = read_git_config(common.child("config"), files_);
-    const auto is_long = [](const GitSetting& one) {
-      return one.key == "EXTENSIONS.OBJECTFORMAT" && one.value == "sha256";
-    };
-    return settings && std::ranges::any_of(*settings, is_long) ? 32 : 20;
-  }
-
   void search_index(const Repository& repository, int depth) {
     if (depth == deepest_folder || !indexes_.emplace(repository.top, repository.own).second) return;
-    Path file = repository.own.child("index");
-    IndexFormat format{files_.style(), hash_size(repository.common)};
-    std::optional<GitIndex> index = read_index(file, format);
-    bool sound = index && follow_gitlinks(*index, repository, depth);
-    if (index && sound && !index->shared.empty()) {
-      const Path shared = repository.own.child(index->shared);
-      format.all_are_gitlinks = index->relinks_shared;
-      index = read_index(shared, format);
-      sound = index && follow_gitlinks(*index, repository, depth);
-      if (!writable(file)) file = shared;
-    }
-    if (!sound) report(GitTrap::index, file);
-  }
-
-  // False if one cannot be followed.
-  bool follow_gitlinks(const GitIndex& index, const Repository& holder, int depth) {
-    return std::ranges::all_of(index.gitlinks, [&](const std::string& name) {
-      return follow_gitlink(name, holder, depth).has_value();
+    const IndexReading reading = read_git_index(repository.own, /*checks_names=*/true, files_);
+    // A lack of descriptors is no reason to set it aside.
+    if (!reading.sound) report(GitTrap::unchecked, reading.file);
+    const bool followed = std::ranges::all_of(reading.gitlinks, [&](const std::string& name) {
+      return follow_gitlink(name, repository, depth).has_value();
     });
+    if (followed && reading.sound.value_or(true)) return;
+    const Path index = repository.own.child("index");
+    report(GitTrap::index, writable(index) ? index : reading.file);
   }
 
   Result<> follow_gitlink(const std::string& name, const Repository& holder, int depth) {
@@ -106,7 +78,7 @@ class Finder {
     if (is_placeholder) return {};
 
     const auto link = std::ranges::find_if(dot_git.links, [&](const Path& one) {
-      return writable(one) && files_.info(one).value_or(FileInfo()).kind == FileKind::link;
+      return writable(one) && files_.peek(one).kind == FileKind::link;
     });
     const auto inner = find_repository(top, files_).value_or(std::nullopt);
     const bool opened = inner && inner->own == dot_git.path && is_opened(inner->own);

@@ -91,7 +91,7 @@ Result<> PathTypos::check(const Path& path) {
     return {};
   Path first_missing = target->path;
   while (!first_missing.is_root() &&
-         files_.info(first_missing.parent()).value_or(FileInfo()).kind == FileKind::missing) {
+         files_.peek(first_missing.parent()).kind == FileKind::missing) {
     first_missing = first_missing.parent();
   }
   const Path folder = first_missing.parent();

@@ -27,7 +27,8 @@ const Rule& deepest_rule(const Policy& policy, const Path& path, std::string_vie
 }  // namespace
 
 StateFolders StateFolders::at(const Path& root) {
-  return {root, root.child("secrets"), root.child("temp"), root.child("logs")};
+  return {root, root.child("secrets"), root.child("temp"), root.child("logs"),
+          root.child("gitlinks-v1")};
 }
 
 const Rule& Policy::decide(const Path& path) const { return deepest_rule(*this, path, path.key()); }
@@ -44,6 +45,15 @@ const Rule& Policy::decide(const Resolved& target) const {
 const Rule& Policy::decide_above(const Path& path) const {
   return path.is_root() ? everything
                         : deepest_rule(*this, path, without_last_name(path.key(), path));
+}
+
+std::vector<Path> Policy::writable_folders() const {
+  std::vector<Path> folders;
+  for (const auto& [path, rule] : rules) {
+    if (rule.access == Access::write && rule.kind == FileKind::folder && rule.role != Role::temp)
+      folders.push_back(path);
+  }
+  return folders;
 }
 
 }  // namespace cordon

@@ -50,6 +50,7 @@ struct StateFolders {
   Path secrets;  // Below `root`, as are the others.
   Path temps;
   Path logs;
+  Path gitlinks;
 
   static StateFolders at(const Path& root);
   static StateFolders in(const Path& cordon_home) { return at(cordon_home.child("state")); }
@@ -66,6 +67,8 @@ struct Policy {
   const Rule& decide(const Resolved& target) const;
   // What would decide `path` if it had no rule of its own.
   const Rule& decide_above(const Path& path) const;
+  // Those that a write rule names, but for the temp folder.
+  std::vector<Path> writable_folders() const;
 
   Rule everything;  // `:root`, on every volume. Its path is empty and its access is never write.
   // One rule a path. A write rule's path exists, save the temp folder's on a first launch. Any
@@ -79,7 +82,9 @@ struct Policy {
   // Rules whose placeholder is a file with this text, and not an empty folder.
   std::map<Path, std::string> stand_ins;
   std::shared_ptr<const GitWatch> git_watch;  // Null unless a repository takes commits.
-  std::vector<std::string> notes;             // For the plan, on every backend.
+  // Files for `state.gitlinks`, with their text, that spare later launches the reading of an index.
+  std::map<Path, std::string> gitlink_lists;
+  std::vector<std::string> notes;  // For the plan, on every backend.
 
   Network network = Network::off;
   std::string network_origin;

@@ -6,8 +6,9 @@ namespace cordon {
 namespace {
 
 LaunchPlan as_data(PlannedLaunch launch) {
-  auto& [policy, backend, report, verdicts] = launch;
-  LaunchPlan plan{backend, std::move(verdicts), policy.cwd.text()};
+  const Policy& policy = *launch.policy;
+  Report& report = launch.report;
+  LaunchPlan plan{launch.backend, std::move(launch.verdicts), policy.cwd.text()};
   for (const Path& root : policy.workspaces) plan.workspaces.push_back(root.text());
   plan.temp = policy.temp.text();
   plan.rules.push_back(
@@ -43,11 +44,11 @@ Result<LaunchPlan> Sandbox::plan() const {
 }
 
 Result<std::vector<Explanation>> Sandbox::explain(const std::vector<std::string>& subjects) const {
-  CORDON_ASSIGN(const Policy policy, resolve(*request_));
+  CORDON_ASSIGN(const auto policy, resolve(*request_));
   const auto files = host_file_view();
   std::vector<Explanation> answers;
   for (const std::string& subject : subjects)
-    CORDON_TRY(cordon::explain(subject, policy, *files, answers));
+    CORDON_TRY(cordon::explain(subject, *policy, *files, answers));
   return answers;
 }
 

@@ -4,11 +4,13 @@
 #include <iterator>
 #include <mutex>
 
+#include "base/files.h"
 #include "policy/binder.h"
 #include "policy/git_traps.h"
 #include "sandbox/backend_choice.h"
 #include "sandbox/managed_process.h"
 #include "sandbox/snapshot.h"
+#include "state/gitlink_lists.h"
 #include "windows/plan/describe.h"
 #include "windows/plan/mxc_report.h"
 
@@ -126,6 +128,7 @@ Result<std::unique_ptr<Process>> spawn_once(const PolicyRequest& request, Comman
     if (callers) CORDON_TRY(callers());
     if (snapshot.policy->git_watch && command.notify)
       std::ranges::for_each(snapshot.policy->git_watch->warnings, command.notify);
+    keep_gitlink_lists(*snapshot.policy);
     return add_link_records(snapshot.new_records);
   };
 #ifdef _WIN32
@@ -160,9 +163,9 @@ Result<std::unique_ptr<Process>> spawn_once(const PolicyRequest& request, Comman
 
 }  // namespace
 
-Result<Policy> resolve(const PolicyRequest& request) {
+Result<std::shared_ptr<const Policy>> resolve(const PolicyRequest& request) {
   CORDON_ASSIGN(Snapshot snapshot, take_snapshot(request));
-  return *snapshot.policy;
+  return std::move(snapshot.policy);
 }
 
 Result<PlannedLaunch> plan(const PolicyRequest& request) {
@@ -173,9 +176,11 @@ Result<PlannedLaunch> plan(const PolicyRequest& request) {
   if (!snapshot.new_records.empty()) {
     report.steps.push_back({"record what is writable in", link_records(state).text(), true});
   }
+  if (!snapshot.policy->gitlink_lists.empty())
+    report.steps.push_back({"list the submodules in", state.gitlinks.text(), true});
   report.steps.push_back({"log the launch in", state.logs.text(), true});
   std::ranges::copy(snapshot.policy->notes, std::back_inserter(report.notes));
-  return PlannedLaunch{*snapshot.policy, choice.backend, std::move(report),
+  return PlannedLaunch{snapshot.policy, choice.backend, std::move(report),
                        std::move(choice.verdicts)};
 }
 
@@ -226,7 +231,10 @@ Result<std::vector<Step>> clean(const std::optional<std::string>& below, bool dr
 #else
   CORDON_ASSIGN(auto steps, linux_backend::clean(state, scope, dry_run));
 #endif
-  if (!dry_run) CORDON_TRY(forget_vanished_paths(state));
+  if (dry_run) return steps;
+  CORDON_TRY(forget_vanished_paths(state));
+  // A launch may be adding one, and none needs them.
+  static_cast<void>(remove_tree(state.gitlinks));
   return steps;
 }
 

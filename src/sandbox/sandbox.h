@@ -14,10 +14,10 @@
 namespace cordon {
 
 // The policy that a launch would have now. Changes nothing.
-Result<Policy> resolve(const PolicyRequest& request);
+Result<std::shared_ptr<const Policy>> resolve(const PolicyRequest& request);
 
 struct PlannedLaunch {
-  Policy policy;
+  std::shared_ptr<const Policy> policy;
   Backend backend;
   Report report;
   std::vector<BackendVerdict> verdicts;

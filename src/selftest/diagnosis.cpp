@@ -11,9 +11,9 @@ using State = Condition::State;
 // People run the doctor in their home or at the root, which says nothing against their config.
 // So where only the working directory is at fault, `request` moves to another.
 Result<> examine_policy(PolicyRequest& request, std::vector<Condition>& conditions) {
-  const Result<Policy> here = resolve(request);
+  const auto here = resolve(request);
   if (here) {
-    conditions.push_back({"config", State::fine, "it gives a policy for " + here->cwd.text()});
+    conditions.push_back({"config", State::fine, "it gives a policy for " + (*here)->cwd.text()});
     return {};
   }
   PolicyRequest elsewhere = request;

@@ -1,1 +1,1 @@
-target_sources(cordon_core PRIVATE link_record.cpp log.cpp)
+target_sources(cordon_core PRIVATE gitlink_lists.cpp link_record.cpp log.cpp)

@@ -73,9 +73,7 @@ Result<std::vector<LinkRecord>> check_links(const Policy& policy, FileView& file
     }
     added.push_back(std::move(record));
   }
-  for (const auto& [path, rule] : policy.rules) {
-    if (rule.access != Access::write || rule.kind != FileKind::folder || rule.role == Role::temp)
-      continue;
+  for (const Path& path : policy.writable_folders()) {
     CORDON_ASSIGN(LinkRecord record, records.of_writable(path));
     CORDON_ASSIGN(const bool known, records.exists(record));
     if (!known) added.push_back(std::move(record));

@@ -77,6 +77,33 @@ TEST(Commits, OpenTheGitFolderButNothingThatGitTakesOrdersFrom) {
   }
 }
 
+TEST(Commits, WithoutThemNoRepositoryCanBePutInASubmodulesFolder) {
+  std::string index("DIRC\0\0\0\2\0\0\0\2", 12);
+  for (const char* name : {"lib/one", "lib/two"}) {
+    std::string entry(72, '\0');
+    entry[26] = '\xe0';  // The mode of a gitlink.
+    entry[61] = 7;
+    index += entry.replace(62, 7, name);
+  }
+  for (const Mode mode : {Mode::unelevated, Mode::elevated}) {
+    Repository scene;
+    scene.write("D:/app/.git/index", index + std::string(20, '\0'));
+    scene.write("D:/app/LIB/One/.git", "gitdir: ../../.git/modules/one\r\n");
+    scene.write("D:/app/lib/one/source", "");
+    const Lines before = scene.names();
+    const Launch& launch = *scene.start({"D:/app", mode}).value();
+    EXPECT_EQ(disagreements(scene, launch), Lines());
+    EXPECT_TRUE(scene.writes(launch, "D:/app/lib/one/source"));
+    EXPECT_TRUE(may_delete(scene.world, launch.token, at("D:/app/lib/one/source")));
+    for (const char* path : {"D:/app/lib/one/.git", "D:/app/lib/two"})
+      EXPECT_FALSE(scene.writes(launch, path)) << path;
+    for (const char* path : {"D:/app/lib/one/.git", "D:/app/lib/two", "D:/app/lib/one"})
+      EXPECT_FALSE(may_delete(scene.world, launch.token, at(path))) << path;
+    scene.end_all();
+    EXPECT_EQ(scene.names(), before);
+  }
+}
+
 TEST(Commits, StandInsLastUntilTheLastLaunchEndsAndStayIfWritten) {
   Repository scene;
   const Launch* first = scene.start(committing("D:/app", Mode::unelevated)).value();

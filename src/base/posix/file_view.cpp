@@ -16,6 +16,11 @@ namespace cordon {
 namespace {
 
 constexpr size_t max_links = 40;  // As in the kernel.
+constexpr size_t largest_kept_reading = 1 << 20;
+
+std::uint64_t nanoseconds(const statx_timestamp& time) {
+  return time.tv_sec * 1'000'000'000ULL + time.tv_nsec;
+}
 
 Result<FileInfo> look_at(const std::string& path, uid_t user) {
   struct statx status{};
@@ -26,12 +31,14 @@ Result<FileInfo> look_at(const std::string& path, uid_t user) {
     return last_error("look at", path);
   }
   // Inode numbers are used again at once, so the time of birth is part of the identity.
-  const std::uint64_t born = status.stx_btime.tv_sec * 1'000'000'000ULL + status.stx_btime.tv_nsec;
-  return FileInfo{kind_of(status.stx_mode),
-                  {makedev(status.stx_dev_major, status.stx_dev_minor), {status.stx_ino, born}},
-                  S_ISDIR(status.stx_mode) ? 1 : status.stx_nlink,
-                  has_placeholder_mark(status.stx_mode),
-                  status.stx_uid == user};
+  return FileInfo{
+      .kind = kind_of(status.stx_mode),
+      .id = {makedev(status.stx_dev_major, status.stx_dev_minor),
+             {status.stx_ino, nanoseconds(status.stx_btime)}},
+      .hard_links = S_ISDIR(status.stx_mode) ? 1 : status.stx_nlink,
+      .placeholder = has_placeholder_mark(status.stx_mode),
+      .own = status.stx_uid == user,
+      .stamp = S_ISREG(status.stx_mode) ? nanoseconds(status.stx_ctime) + status.stx_size : 0};
 }
 
 Result<std::string> read_link(const std::string& link) {
@@ -50,6 +57,9 @@ Result<std::string> read_file(const Path& file, size_t limit) {
     const auto size = read_some(handle.get(), buffer);
     if (!size) return os_error(size.error().os_code, "read", file.text());
     if (*size == 0) return text;
+    // Growing by steps would take three times a large file's size.
+    if (struct stat status{}; text.size() == buffer.size() && ::fstat(handle.get(), &status) == 0)
+      text.reserve(std::min(static_cast<size_t>(status.st_size), limit));
     text.append(buffer.data(), *size);
     if (text.size() > limit) return fail("{} is larger than the limit of {} bytes", file, limit);
   }
@@ -152,7 +162,13 @@ Result<> PosixFileView::list(const Path& folder, const Visitor& visit) {
 }
 
 Result<std::string> PosixFileView::read(const Path& file, size_t limit) {
-  return seen_.readings.emplace_back(file, limit, noted(read_file(file, limit))).text;
+  Result<std::string> text = noted(read_file(file, limit));
+  if (text && text->size() > largest_kept_reading) {
+    seen_is_complete_ = false;
+  } else {
+    seen_.readings.emplace_back(file, limit, text);
+  }
+  return text;
 }
 
 Result<const MountTable*> PosixFileView::mount_table() {

@@ -3,6 +3,7 @@
 #include <windows.h>
 #include <winternl.h>
 
+#include <algorithm>
 #include <bit>
 #include <climits>
 #include <vector>
@@ -61,6 +62,18 @@ Result<Handle> open_by_path(const Path& path, ACCESS_MASK access, ULONG sharing,
       {.Attributes = OBJ_CASE_INSENSITIVE}, std::move(name), access, sharing,
       FILE_OPEN_FOR_BACKUP_INTENT | (links == Links::keep ? FILE_OPEN_REPARSE_POINT : 0));
   return file ? Result<Handle>(Handle(*file)) : status_error(file.error(), "open", path.text());
+}
+
+Result<FileKind> examine(RawHandle file, FILE_BASIC_INFO& basic) {
+  if (!::GetFileInformationByHandleEx(file, FileBasicInfo, &basic, sizeof basic)) {
+    return last_error("examine a file");
+  }
+  FILE_ATTRIBUTE_TAG_INFO tag{};
+  if ((basic.FileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) &&
+      !::GetFileInformationByHandleEx(file, FileAttributeTagInfo, &tag, sizeof tag)) {
+    return last_error("examine a reparse point");
+  }
+  return kind_of(basic.FileAttributes, tag.ReparseTag);
 }
 
 }  // namespace
@@ -122,24 +135,21 @@ FileKind kind_of(unsigned long attributes, unsigned long reparse_tag) {
 
 Result<FileKind> kind_of(RawHandle file) {
   FILE_BASIC_INFO basic{};
-  if (!::GetFileInformationByHandleEx(file, FileBasicInfo, &basic, sizeof basic)) {
-    return last_error("examine a file");
-  }
-  FILE_ATTRIBUTE_TAG_INFO tag{};
-  if ((basic.FileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) &&
-      !::GetFileInformationByHandleEx(file, FileAttributeTagInfo, &tag, sizeof tag)) {
-    return last_error("examine a reparse point");
-  }
-  return kind_of(basic.FileAttributes, tag.ReparseTag);
+  return examine(file, basic);
 }
 
 Result<FileInfo> info_of(RawHandle file) {
-  CORDON_ASSIGN(const FileKind kind, kind_of(file));
+  FILE_BASIC_INFO basic{};
+  CORDON_ASSIGN(const FileKind kind, examine(file, basic));
   FILE_STANDARD_INFO standard{};
   if (!::GetFileInformationByHandleEx(file, FileStandardInfo, &standard, sizeof standard)) {
     return last_error("examine a file");
   }
   FileInfo info{kind, {}, standard.NumberOfLinks};
+  if (kind == FileKind::file) {  // FAT has no time of change.
+    const LONGLONG changed = std::max(basic.ChangeTime.QuadPart, basic.LastWriteTime.QuadPart);
+    info.stamp = static_cast<std::uint64_t>(changed + standard.EndOfFile.QuadPart);
+  }
   // On ReFS only all 128 bits are unique. Older file systems do not know the question.
   FILE_ID_INFO id{};
   if (::GetFileInformationByHandleEx(file, FileIdInfo, &id, sizeof id)) {

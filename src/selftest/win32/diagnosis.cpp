@@ -88,7 +88,7 @@ std::vector<Condition> examine_machine(const PolicyRequest& request) {
     found.push_back(
         {"Wine", State::blocked, "it enforces no token or ACL", "use cordon's Linux build"});
   }
-  if (const Result<Policy> policy = resolve(request)) {
+  if (const auto policy = resolve(request).value_or(nullptr)) {
     for (const Path& folder : policy->workspaces) {
       const Result<Condition> volume = examine_volume(folder);
       found.push_back(volume ? *volume : condition_of("volume", volume.error(), State::blocked));

@@ -27,7 +27,7 @@ std::set<Path> trusted_folders(const Policy& policy) {
 // The nearest above the working directory. Any user may make one in a volume's root.
 std::optional<Path> enclosing_repository(const Path& cwd, FileView& files) {
   for (Path at = cwd; !at.is_root(); at = at.parent()) {
-    if (files.info(at.child(".git")).value_or(FileInfo()).kind != FileKind::missing) return at;
+    if (files.peek(at.child(".git")).kind != FileKind::missing) return at;
   }
   return std::nullopt;
 }

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "policy/rule_builder.h"
+
+namespace cordon {
+
+// Even `git status` runs git in each submodule's folder, which obeys the config that it finds
+// there. So each one's `.git` is protected like a root's. Passes over a repository that is
+// writable.
+Result<> protect_submodules(RuleBuilder& rules, Policy& policy, FileView& files);
+
+}  // namespace cordon
