@@ -138,6 +138,8 @@ void LinuxProcess::finish(const Message& last) {
     holdings_->journal.unlock();
   }
   holdings_.reset();
+  // Init reads its records once the socket closes, and need not release them again.
+  if (!last.lingers) init_->memory().linger_arguments[1] = nullptr;
 }
 
 }  // namespace cordon::linux_backend

@@ -80,8 +80,10 @@ void outlive_tree(const char* const* records) {
   while (raw_syscall(SYS_wait4, -1, 0, __WALL) != -ECHILD) {
   }
   // A mount point cannot be removed from inside its namespace, so drop every mount but one.
-  raw_syscall(SYS_chdir, "/dev");
-  if (raw_syscall(SYS_pivot_root, ".", ".") == 0) raw_syscall(SYS_umount2, ".", MNT_DETACH);
+  if (*records != nullptr) {
+    raw_syscall(SYS_chdir, "/dev");
+    if (raw_syscall(SYS_pivot_root, ".", ".") == 0) raw_syscall(SYS_umount2, ".", MNT_DETACH);
+  }
   const char* const* end = records;
   while (*end != nullptr) ++end;
   for (; end != records; --end) release_folder(end[-1], end - records > 1 ? end[-2] : end[-1]);
