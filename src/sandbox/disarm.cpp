@@ -4,15 +4,7 @@
 
 #include "base/text.h"
 #include "policy/git_traps.h"
-
-#ifndef _WIN32
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cstdio>
-
-#include "base/posix/folder.h"
-#endif
+#include "sandbox/trap_files.h"
 
 namespace cordon {
 namespace {
@@ -20,39 +12,25 @@ namespace {
 // Opening one folder may show another that is closed.
 constexpr int max_rounds = 150;
 
-#ifdef _WIN32
-std::string undo(const GitTrap& /*trap*/) { return {}; }
-#else
-// No link is followed, since the command's descendants may still be making them.
-Handle open_up(const Path& path) {
-  Handle folder = open_without_links(AT_FDCWD, path.c_str(), O_PATH | O_DIRECTORY);
-  struct stat status{};
-  if (folder && ::fstat(folder.get(), &status) == 0 && (status.st_mode & S_IRWXU) != S_IRWXU)
-    ::chmod(fmt::format("/proc/self/fd/{}", folder.get()).c_str(), status.st_mode | S_IRWXU);
-  return folder;
-}
-
 // Says what it did. Nothing is lost: the message has a link's target, and the rest is renamed.
 std::string undo(const GitTrap& trap) {
+  const Path folder = trap.path.parent();
   if (trap.kind == GitTrap::unchecked) {
-    if (!open_up(trap.path) && open_up(trap.path.parent())) open_up(trap.path);
-    return "cordon opened it";
+    const bool opened = open_up(trap.path) || (open_up(folder) && open_up(trap.path));
+    return opened ? "cordon opened it" : "";
   }
-  const Handle folder = open_up(trap.path.parent());
-  const std::string name(trap.path.name());
-  if (trap.kind == GitTrap::link)
-    return ::unlinkat(folder.get(), name.c_str(), 0) == 0 ? "cordon removed the link" : "";
+  open_up(folder);
+  if (trap.kind == GitTrap::link) return remove_link(trap.path) ? "cordon removed the link" : "";
+  const auto files = host_file_view();
   const std::string_view stem = trap.path.name().substr(0, 200);
   std::string aside = fmt::format("{}.suspect", stem);
-  struct stat status{};
-  for (long n = 2; ::fstatat(folder.get(), aside.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0; ++n)
+  for (long n = 2; files->peek(folder.child(aside)).kind != FileKind::missing; ++n)
     aside = fmt::format("{}.suspect-{}", stem, n);
-  if (::renameat(folder.get(), name.c_str(), folder.get(), aside.c_str()) != 0) return {};
+  if (!rename_to(trap.path, aside)) return {};
   return fmt::format("cordon renamed it to {}{}", printable(aside),
                      trap.kind == GitTrap::index ? ", and `git reset` makes a new one"
                                                  : ", which you can undo if you trust it");
 }
-#endif
 
 }  // namespace
 

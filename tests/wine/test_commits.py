@@ -28,3 +28,15 @@ def test_a_new_submodule_is_seen_although_the_old_list_is_kept(cordon):
         subprocess.run(["git", "update-index", "--add", "--cacheinfo", f"{mode},{'1' * 40},{name}"],
                        cwd=cordon.workspace, check=True)
         assert protected() == expected
+
+
+def test_a_repository_that_the_command_adds_is_renamed(cordon):
+    script = ("git init -q; git init -q made; mkdir -p sub/.git.suspect; GIT_INDEX_FILE=forged "
+              f"git update-index --add --cacheinfo 160000,{'1' * 40},sub")
+    subprocess.run(["sh", "-ec", script], cwd=cordon.workspace, check=True)
+    done = cordon.run("cmd", "/c", r"move made\.git sub\.git", flags=["--allow-commit"])
+    assert "renamed" not in done.stderr and (cordon.workspace / "sub/.git/HEAD").exists()
+    done = cordon.run("cmd", "/c", r"copy forged .git\index", flags=["--allow-commit"])
+    assert done.returncode == 0 and "renamed it to .git.suspect-2," in done.stderr, done
+    assert (cordon.workspace / "sub/.git.suspect-2/HEAD").exists()
+    assert not (cordon.workspace / "sub/.git").exists()
