@@ -41,7 +41,7 @@ directory, but for .git; and it has no network.
 
 Examples:
   cordon run -- make test
-  cordon run --allow-domain crates.io --allow-domain '*.crates.io' --write ~/.cargo -- cargo fetch
+  cordon run --allow-domain crates.io --allow-domain '*.crates.io' -- cargo fetch
   cordon run --publish 3000 --deny '**/*.env' -- npm run dev
   cordon explain ~/.ssh/id_ed25519 .git/config
 

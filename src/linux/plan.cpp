@@ -94,7 +94,7 @@ class Planner {
     bool folder = rule.kind == FileKind::folder;
     const bool stands_in = narrows_writable && policy_.stand_ins.contains(rule.path);
     if (rule.kind == FileKind::missing) {
-      if (!narrows_writable || !can_be_made(rule.path)) return pin_ancestors(rule.path, false);
+      if (!narrows_writable || !can_be_made(rule.path)) return pin_ancestors(rule.path);
       folder = !stands_in;
     }
     if (stands_in) guarded_[rule.path] = true;
@@ -103,8 +103,9 @@ class Planner {
           guard(rule.path, narrows_writable && rule.role != Role::glob_match, narrows_writable));
     }
     const bool matched_file = rule.role == Role::glob_match && !folder;
-    if (matched_file) pin_listed_ancestors(rule.path);
-    if (!matched_file) CORDON_TRY(pin_ancestors(rule.path, narrows_writable));
+    CORDON_TRY(pin_ancestors(rule.path, matched_file       ? Ancestors::listed
+                                        : narrows_writable ? Ancestors::made_if_missing
+                                                           : Ancestors::existing));
 
     Mount mount{Mount::Kind::read, rule.path, {}, folder};
     if (rule.access != Access::deny) mount.source = rule.path.text();
@@ -211,7 +212,7 @@ class Planner {
   // A link or file on the way to a rule stays where it is, and a link works from a hidden folder.
   Result<> keep(const Path& anchor) {
     CORDON_ASSIGN(const FileInfo found, files_.info(anchor));
-    CORDON_TRY(pin_ancestors(anchor, false));
+    CORDON_TRY(pin_ancestors(anchor));
     if (in_writable_folder(anchor)) pins_.emplace(anchor, found.kind == FileKind::folder);
     if (policy_.decide(anchor).access != Access::deny || !mount_holding(anchor).folder) return {};
     if (found.kind != FileKind::link) return {};
@@ -238,24 +239,23 @@ class Planner {
     return {};
   }
 
-  // With a file below them they are folders, and no launch can remove them as placeholders.
-  void pin_listed_ancestors(const Path& file) {
-    for (Path at = file.parent(); !at.is_root(); at = at.parent()) {
-      if (in_writable_folder(at) && !pins_.emplace(at, true).second) return;
-    }
-  }
+  // `listed` ones have a file below them, so they are folders that no launch can remove as
+  // placeholders, and need no look.
+  enum class Ancestors { existing, made_if_missing, listed };
 
-  Result<> pin_ancestors(const Path& path, bool make_missing) {
+  Result<> pin_ancestors(const Path& path, Ancestors which = Ancestors::existing) {
     Path at = path.parent();
     // Rules come in order, and dozens share a folder.
-    if (std::pair next(at, make_missing); std::exchange(last_pinned_, next) == next) return {};
+    if (std::pair next(at, which); std::exchange(last_pinned_, next) == next) return {};
     for (; !at.is_root() && !pins_.contains(at); at = at.parent()) {
       if (!in_writable_folder(at)) continue;
-      CORDON_ASSIGN(const FileInfo found, files_.info(at));
-      if (found.kind == FileKind::missing ? !make_missing : found.kind != FileKind::folder)
-        continue;
+      if (which != Ancestors::listed) {
+        CORDON_ASSIGN(const FileInfo found, files_.info(at));
+        const bool made = found.kind == FileKind::missing && which == Ancestors::made_if_missing;
+        if (!made && found.kind != FileKind::folder) continue;
+        CORDON_TRY(guard(at, false, true));
+      }
       pins_.emplace(at, true);
-      CORDON_TRY(guard(at, false, true));
     }
     return {};
   }
@@ -266,7 +266,7 @@ class Planner {
   Plan plan_;
   Path temp_;
   std::map<Path, Mount> mounts_;
-  std::pair<Path, bool> last_pinned_;
+  std::pair<Path, Ancestors> last_pinned_;
   std::map<Path, bool> pins_;
   std::map<Path, bool> guarded_;
   std::set<std::string> node_names_;

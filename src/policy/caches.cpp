@@ -183,8 +183,8 @@ class Caches {
 
   // Whether the command can write there, or a rule of the user's names the place or a part of it.
   bool is_opened(Path path) const {
-    if (!grants_.empty() &&
-        !path.empty()) {  // Only then can a link matter, so the usual launch looks at none.
+    // Only then can a link matter, so the usual launch looks at none.
+    if (!grants_.empty() && !path.empty()) {
       if (auto target = files_.resolve(path)) path = std::move(target->path);
     }
     const Rule& rule = policy_.decide(path);
