@@ -1,11 +1,10 @@
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
-from lab import PRESET, Lab
+from lab import PRESET, Lab, with_landlock
+from waiting import remove_tree
 
-# strace changes the answer that cordon gets when it asks for Landlock's version.
 LANDLOCK = {"this kernel": None, "ABI 2": "retval=2", "no Landlock": "error=ENOSYS"}
 
 UNSANITIZED = {
@@ -32,14 +31,12 @@ def lab():
     # Not under /tmp, which is private inside.
     root = tempfile.mkdtemp(prefix="cordon-test-", dir="/var/tmp")
     yield Lab(Path(root))
-    subprocess.run(["chmod", "-R", "u+rwX", root], check=False)
-    subprocess.run(["rm", "-rf", root], check=True)
+    remove_tree(root)
 
 
 @pytest.fixture(params=LANDLOCK)
 def landlock(request, lab):
     """Runs a test on each of the paths that depend on Landlock's version."""
     if answer := LANDLOCK[request.param]:
-        call = "landlock_create_ruleset"
-        lab.prefix = ["strace", "-o", "/dev/null", "-e", call, "-e", f"inject={call}:{answer}"]
+        lab.prefix = with_landlock(answer)
     return request.param

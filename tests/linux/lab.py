@@ -1,15 +1,21 @@
 """A scratch machine for the Linux executable: a workspace, a home, and a folder outside both."""
 
+import contextlib
 import json
 import os
+import pty
+import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+from waiting import eventually  # noqa: F401
 
 SOURCE = Path(__file__).resolve().parents[2]
 PRESET = os.environ.get("CORDON_PRESET", "linux")
 CORDON = SOURCE / "build" / PRESET / "cordon"
+CLIENTS = {"Python": [sys.executable, SOURCE / "examples" / "client.py"],
+           "TypeScript": ["node", SOURCE / "build" / "examples" / "client.js"]}
 
 
 class Lab:
@@ -81,6 +87,22 @@ class Lab:
         assert process.stdout.readline(), process.stderr.read()
         return process
 
+    def on_a_terminal(self, script, *flags):
+        """All that a launch shows, with a terminal as stderr."""
+        screen, terminal = pty.openpty()
+        self.sh(script, *flags, stderr=terminal)
+        os.write(terminal, b"\0")
+        shown = b""
+        while not shown.endswith(b"\0"):
+            shown += os.read(screen, 4096)
+        os.close(screen)
+        os.close(terminal)
+        return shown[:-1].decode()
+
+    def client(self, language, *command):
+        env = {"PATH": f"{CORDON.parent}:{os.environ['PATH']}"}
+        return subprocess.run([*CLIENTS[language], *command], **self.options(env=env))
+
     def json(self, *arguments, **options):
         done = self.cordon(arguments[0], "--json", *arguments[1:], **options)
         assert done.returncode == 0, done.stderr
@@ -112,13 +134,42 @@ def python_outside(program, folder=None):
                           stdout=subprocess.PIPE, check=True, timeout=60).stdout.split()
 
 
-def eventually(condition, seconds=20):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.01)
-    return True
+def outside(lab, script, cwd=None):
+    """What a script prints, unconfined. It must succeed."""
+    done = subprocess.run(["sh", "-ec", lab.expand(script)], **lab.options(cwd=cwd or lab.ws))
+    assert done.returncode == 0, done
+    return done.stdout + done.stderr
+
+
+def children(pid="self"):
+    found = set()
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        for task in os.listdir(f"/proc/{pid}/task"):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                found.update(Path(f"/proc/{pid}/task/{task}/children").read_text().split())
+    return set(map(int, found))
+
+
+def crash(process):
+    """Kills cordon and its inits, as a power cut would, so that none can tidy up."""
+    process.send_signal(signal.SIGSTOP)
+    if process.returncode is None:
+        # Once stopped it reaps nothing, so each ID stays its child's.
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        for pid in children(process.pid):
+            os.kill(pid, signal.SIGKILL)
+    process.kill()
+
+
+def cgroup_parents(lab):
+    steps = lab.json("plan", "--memory", "1G", "--max-processes", 9)["steps"]
+    return [Path(step["subject"]) for step in steps if "cgroup" in step["action"]]
+
+
+def with_landlock(answer):
+    """A prefix that changes the answer that cordon gets when it asks for Landlock's version."""
+    call = "landlock_create_ruleset"
+    return ["strace", "-o", os.devnull, "-e", call, "-e", f"inject={call}:{answer}"]
 
 
 def with_mounts(script):

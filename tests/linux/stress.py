@@ -14,7 +14,8 @@ import subprocess
 import threading
 from pathlib import Path
 
-from lab import eventually
+from frames import frame, read_message
+from lab import cgroup_parents, children, eventually
 
 # How many launches run at once. It is the seed too.
 SIZE = int(os.environ.get("CORDON_STRESS", 40))
@@ -63,24 +64,15 @@ FLAGS = {"allow_domains": "--allow-domain", "network": "--net", "memory_bytes": 
          "max_processes": "--max-processes"}
 
 
-def children(pid="self"):
+def empty_cgroups(parents):
+    """Those of cordon's that have no process. Others on this machine may be using the rest."""
     found = set()
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        for task in os.listdir(f"/proc/{pid}/task"):
-            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-                found.update(Path(f"/proc/{pid}/task/{task}/children").read_text().split())
-    return set(map(int, found))
-
-
-def crash(process):
-    """Kills cordon and its inits, as a power cut would, so that none can tidy up."""
-    process.send_signal(signal.SIGSTOP)
-    if process.returncode is None:
-        # Once stopped it reaps nothing, so each ID stays its child's.
-        os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-        for pid in children(process.pid):
-            os.kill(pid, signal.SIGKILL)
-    process.kill()
+    for parent in parents:
+        for path in parent.glob("cordon-*"):
+            with contextlib.suppress(OSError):  # It has just gone.
+                if not (path / "cgroup.procs").read_text():
+                    found.add(path)
+    return found
 
 
 class Launch:
@@ -151,13 +143,13 @@ class Served:
         self.send("spawn_request", Launch.request)
 
     def send(self, kind, payload=lambda launch: {}):
-        bodies = [json.dumps({"version": 1, "id": number, "type": kind, "payload": payload(launch)})
+        frames = [frame(number, kind, **payload(launch))
                   for number, launch in enumerate(self.launches, 1)]
 
         def write():
             with contextlib.suppress(BrokenPipeError):
-                for body in bodies:
-                    self.process.stdin.write(len(body).to_bytes(4, "little") + body.encode())
+                for one in frames:
+                    self.process.stdin.write(one)
                     self.process.stdin.flush()
 
         self.writer = threading.Thread(target=write)
@@ -165,12 +157,7 @@ class Served:
 
     def receive(self, count, *kinds):
         """Reads until that many messages of those kinds have come, or serve has ended."""
-        while count > 0:
-            size = int.from_bytes(self.process.stdout.read(4), "little")
-            body = self.process.stdout.read(size)
-            if not body or len(body) < size:
-                return
-            message = json.loads(body)
+        while count > 0 and (message := read_message(self.process.stdout)):
             launch, payload = self.launches[message["id"] - 1], message["payload"]
             if payload.get("stream") == "stdout":
                 launch.output += base64.b64decode(payload["data_b64"]).decode()
@@ -206,8 +193,7 @@ class Scene(contextlib.ExitStack):
         subprocess.run("git init -q --template= && git config include.path more && "
                        "git config -f .git/more core.hooksPath tools/hooks",
                        shell=True, check=True, **lab.options(cwd=self.repo))
-        steps = lab.json("plan", "--memory", "1G", "--max-processes", 9)["steps"]
-        self.cgroups = [Path(step["subject"]) for step in steps if "cgroup" in step["action"]]
+        self.cgroups = cgroup_parents(lab)
         self.attempts = dict(ATTEMPTS)
         if not self.cgroups:
             del self.attempts["unbounded"]
@@ -243,9 +229,9 @@ class Scene(contextlib.ExitStack):
                 if os.waitpid(pid, os.WNOHANG | any_exit_signal)[0] == 0]
 
     def names(self):
-        return {Path(folder, name) for top in (self.lab.ws, self.lab.out, self.lab.home)
-                for folder, folders, files in os.walk(top) for name in folders + files} | {
-                    path for parent in self.cgroups for path in parent.glob("cordon-*")}
+        return empty_cgroups(self.cgroups) | {
+            Path(folder, name) for top in (self.lab.ws, self.lab.out, self.lab.home)
+            for folder, folders, files in os.walk(top) for name in folders + files}
 
     def remember(self):
         self.before = self.names()
@@ -260,8 +246,8 @@ class Scene(contextlib.ExitStack):
         litter = len(self.names() - self.before)
         done = self.lab.cordon("clean")
         assert done.returncode == 0, done
-        # Another cordon on this machine may have a cgroup for a moment.
-        assert eventually(lambda: self.names() <= self.before, 5), self.names() - self.before
+        # Another cordon on this machine may have an empty cgroup for a moment.
+        assert eventually(lambda: self.names() <= self.before), self.names() - self.before
         assert all(path.name.startswith("cordon-") for path in self.before - self.names())
         state = self.lab.cordon_home / "state"
         assert not [*state.glob("temp/*"), *state.glob("workspaces-v1/*")], done

@@ -4,9 +4,9 @@ import hashlib
 import json
 import os
 import shutil
-import subprocess
 
 import pytest
+from lab import outside
 from real_work import pack, write
 
 OWN = "/tmp/.cordon-cache"
@@ -17,10 +17,6 @@ def variables(lab, *flags, **env):
                       env={name: lab.expand(value) for name, value in env.items()})
     assert done.returncode == 0, done.stderr
     return dict(line.split("=", 1) for line in done.stdout.splitlines())
-
-
-def outside(lab, script):
-    subprocess.run(["sh", "-c", script], check=True, **lab.options())
 
 
 def test_a_cache_lasts_belongs_to_one_workspace_and_is_cleaned(lab):
@@ -112,7 +108,7 @@ def test_a_fifo_in_place_of_a_projects_file_stalls_no_launch(lab):
     lab.make("ws/package.json")
     for name in ".npmrc", "Cargo.lock":
         os.mkfifo(lab.ws / name)
-    assert lab.works("true", "--net", "on", timeout=20)
+    assert lab.works("true", "--net", "on")
 
 
 class Crates:

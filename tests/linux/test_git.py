@@ -1,13 +1,11 @@
 """Real git inside and outside the sandbox, with and without --allow-commit."""
 
 import os
-import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from lab import eventually, with_mounts
+from lab import crash, eventually, outside, with_mounts
 
 COMMIT = "--allow-commit"
 WORK = ("echo 1 > new && git add . && git commit -qm one && git switch -qc side && "
@@ -15,12 +13,6 @@ WORK = ("echo 1 > new && git add . && git commit -qm one && git switch -qc side 
         "git stash pop -q && git add -A && git commit -qm two && git tag mark && "
         "git branch spare && git branch -qd spare && git diff --quiet HEAD && "
         "test -z \"$(git status --short 2>&1)\"")
-
-
-def outside(lab, script, cwd=None):
-    done = subprocess.run(["sh", "-ec", lab.expand(script)], **lab.options(cwd=cwd or lab.ws))
-    assert done.returncode == 0, done
-    return done.stdout + done.stderr
 
 
 def names(lab):
@@ -288,12 +280,7 @@ def test_placeholders_last_until_the_last_launch_ends(repo):
 def test_clean_removes_placeholders_after_a_kill_but_not_one_that_was_written(repo):
     before = names(repo)
     running = repo.start("echo; read x", COMMIT)
-    tasks = Path(f"/proc/{running.pid}/task").glob("*/children")
-    inits = [int(pid) for task in tasks for pid in task.read_text().split()]
-    running.send_signal(signal.SIGSTOP)
-    for pid in inits:
-        os.kill(pid, signal.SIGKILL)
-    running.kill()
+    crash(running)
     running.communicate()
     assert (repo.ws / ".git/commondir").exists()
     assert outside(repo, "git status --short") == ""

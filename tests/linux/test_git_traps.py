@@ -6,8 +6,9 @@ import struct
 
 import pytest
 import test_git
-from lab import eventually
-from test_git import COMMIT, LAYOUTS, NESTED, finish, outside
+from lab import eventually, outside
+from test_git import COMMIT, LAYOUTS, NESTED, finish
+from waiting import LONGER_AND_LONGER
 
 repo = test_git.repo
 GITLINK = "git update-index --add --cacheinfo 160000,$(git -C sub rev-parse HEAD),"
@@ -96,10 +97,14 @@ def test_an_index_that_names_a_file_elsewhere_is_set_aside(repo, name):
     assert (repo.ws / name).exists()
 
 
-@pytest.mark.parametrize("flags, end", [([], "kill -9 $$"), (["--timeout", "1s"], "sleep 9")])
-def test_it_is_undone_however_the_command_ends(repo, flags, end):
-    done = repo.sh(f"ln -s @out/file .git/ORIG_HEAD; {end}", COMMIT, *flags)
-    assert done.returncode in (137, 124) and f"to {repo.out}/file: cordon removed" in done.stderr
+@pytest.mark.parametrize("end, status", [("kill -9 $$", 137), ("sleep 600", 124)])
+def test_it_is_undone_however_the_command_ends(repo, end, status):
+    for seconds in LONGER_AND_LONGER:
+        done = repo.sh(f"ln -s @out/file .git/ORIG_HEAD; echo linked; {end}", COMMIT,
+                       "--timeout", f"{seconds if status == 124 else 60}s")
+        if done.stdout:
+            break
+    assert done.returncode == status and f"to {repo.out}/file: cordon removed" in done.stderr
     assert not (repo.ws / ".git/ORIG_HEAD").is_symlink()
 
 

@@ -2,17 +2,14 @@
 
 import asyncio
 import os
-import pty
 import socket
 import subprocess
-import sys
+import tempfile
 
+import client
 import pytest
-from lab import CORDON, SOURCE
+from lab import CLIENTS, CORDON
 from real_work import write
-
-sys.path.insert(0, str(SOURCE / "examples"))
-import client  # noqa: E402
 
 GIT = "git -c user.name=n -c user.email=n@example.com"
 
@@ -95,11 +92,11 @@ def test_so_is_a_commit_from_a_subfolder_or_a_linked_worktree(lab, end_of, folde
     assert end_of(commit, allow_commit=True)["exit_code"] == 0
 
 
-def test_the_private_tmp(end_of, tmp_path):
-    (tmp_path / "input").touch()
-    hint = end_of(f"cat {tmp_path}/input")["hint"]
-    assert hint["cause"] == "private_tmp" and hint["text"].endswith(f"--read {tmp_path}/input")
-    assert end_of(f"cat {tmp_path}/input", read=[f"{tmp_path}/input"])["exit_code"] == 0
+def test_the_private_tmp(end_of):
+    with tempfile.NamedTemporaryFile(dir="/tmp") as file:
+        hint = end_of(f"cat {file.name}")["hint"]
+        assert hint["cause"] == "private_tmp" and hint["text"].endswith(f"--read {file.name}")
+        assert end_of(f"cat {file.name}", read=[file.name])["exit_code"] == 0
 
 
 def test_a_host_socket(lab, end_of):
@@ -121,17 +118,9 @@ def test_a_link_draws_out_nothing_of_a_hidden_folder(lab, end_of):
 
 
 def last_line_on_a_terminal(lab, script):
-    screen, terminal = pty.openpty()
-    subprocess.run(lab.command("run", "--", "sh", "-c", lab.expand(script)), timeout=60,
-                   **lab.options(stderr=terminal))
-    os.write(terminal, b"\nend")
-    shown = b""
-    while not shown.endswith(b"end"):
-        shown += os.read(screen, 4096)
-    os.close(screen)
-    os.close(terminal)
-    assert shown.count(b"cordon:") <= 1
-    return shown.removesuffix(b"end").strip().splitlines()[-1].decode()
+    shown = lab.on_a_terminal(script)
+    assert shown.count("cordon:") <= 1
+    return shown.strip().splitlines()[-1]
 
 
 def test_only_a_run_on_a_terminal_ends_with_the_hint(lab):
@@ -142,10 +131,7 @@ def test_only_a_run_on_a_terminal_ends_with_the_hint(lab):
     assert "cordon:" not in lab.sh("cat ~/.ssh/id").stderr
 
 
-@pytest.mark.parametrize("program", [[sys.executable, SOURCE / "examples" / "client.py"],
-                                     ["node", SOURCE / "build" / "examples" / "client.js"]],
-                         ids=["Python", "TypeScript"])
-def test_each_client_prints_the_hint(lab, program):
-    options = lab.options(env={"PATH": f"{CORDON.parent}:{os.environ['PATH']}"}, timeout=60)
-    done = subprocess.run([*program, "touch", lab.out / "a"], **options)
+@pytest.mark.parametrize("language", CLIENTS)
+def test_each_client_prints_the_hint(lab, language):
+    done = lab.client(language, "touch", lab.out / "a")
     assert f"hint: {lab.out}/a is read-only" in done.stderr

@@ -4,11 +4,12 @@ import concurrent.futures
 import datetime
 import json
 import os
+import re
 import signal
 import subprocess
 
 import pytest
-from lab import eventually, with_mounts
+from lab import cgroup_parents, crash, eventually, with_mounts
 
 PLACEHOLDERS = [".agents", ".aws", ".codex", ".git"]
 
@@ -60,38 +61,29 @@ def test_concurrent_launches_are_never_breached(lab):
     assert lab.works("mkdir -p .other/x")
 
 
-def tree_is_gone(process):
-    """Every descendant holds stdout, so its end is the end of the last one."""
-    process.communicate(timeout=20)
-    return True
-
-
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_killing_cordon_leaves_no_process_and_no_placeholder(lab, number):
     process = lab.start("(setsid sleep 600 &); echo up; exec sleep 600")
     process.send_signal(number)
-    assert tree_is_gone(process)
+    process.communicate(timeout=60)  # Every descendant holds stdout.
     assert eventually(lambda: listing(lab.ws) == [])
 
 
 def test_the_commands_handler_finishes(lab):
     process = lab.start("trap 'sleep 0.1; echo tidy; exit 3' TERM; sleep 600 & echo up; wait")
     process.terminate()
-    assert process.communicate(timeout=20)[0] == "tidy\n" and process.returncode == 3
+    assert process.communicate(timeout=60)[0] == "tidy\n" and process.returncode == 3
 
 
-def crash(lab):
-    """Kills cordon and its init at once, as a power cut would."""
-    process = lab.start("echo up; touch /tmp/f; sleep 600")
-    process.send_signal(signal.SIGSTOP)
-    with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
-        os.kill(int(children.read()), signal.SIGKILL)
-    process.kill()
-    assert tree_is_gone(process) and listing(lab.ws) == PLACEHOLDERS
+def crash_a_launch(lab):
+    process = lab.start("touch /tmp/f; echo up; sleep 600")
+    crash(process)
+    process.communicate(timeout=60)
+    assert listing(lab.ws) == PLACEHOLDERS
 
 
 def test_the_next_launch_removes_what_a_crash_left(lab):
-    crash(lab)
+    crash_a_launch(lab)
     assert lab.works("true") and eventually(lambda: listing(lab.ws) == [])
 
 
@@ -100,7 +92,7 @@ def test_clean_undoes_a_crash_and_touches_nothing_else(lab):
     assert lab.works("cd /tmp; ln -s @out link; mkdir -p a/b; chmod 0 a/b a; "
                      "for i in $(seq 300); do mkdir $(printf %020d $i) && cd -P 0*; done; true")
     assert lab.works("touch /tmp/other", cwd=lab.out)
-    crash(lab)
+    crash_a_launch(lab)
     temps = lab.cordon_home / "state" / "temp"
     assert eventually(
         lambda: f"remove folder {lab.ws}/.git" in lab.cordon("clean", "--dry-run").stdout)
@@ -114,7 +106,7 @@ def test_clean_undoes_a_crash_and_touches_nothing_else(lab):
 
 @pytest.mark.parametrize("damage", [b"", b"\0" * 500, b"p/cut sho"])
 def test_a_damaged_journal_stops_nothing(lab, damage):
-    crash(lab)
+    crash_a_launch(lab)
     for journal in (lab.cordon_home / "state" / "workspaces-v1").iterdir():
         journal.write_bytes(damage)
     assert lab.works("! touch .git/f") and eventually(lambda: listing(lab.ws) == [])
@@ -137,11 +129,10 @@ for _ in range(4):
     attempt(lambda: os.fork() or libc.close(1) + libc.close(2) + libc.sleep(1) + libc._exit(0))
 """
     assert lab.python(fork, *flags) == ["ok", "ok", "ok", "EAGAIN"]
-    parents = [step["subject"] for step in lab.json("plan", *flags)["steps"]
-               if "cgroup" in step["action"]]
-    before = {name for parent in parents for name in listing(parent)}
-    assert lab.works("true", *flags)
-    assert {name for parent in parents for name in listing(parent)} <= before
+    parents = cgroup_parents(lab)
+    own = re.findall(r"cordon-\w+", lab.sh("cat /proc/self/cgroup", *flags).stdout)
+    assert len(own) == len(parents)
+    assert not [name for parent in parents for name in own if (parent / name).exists()]
 
 
 def test_the_log_says_what_ran_and_keeps_no_secret(lab):

@@ -9,7 +9,7 @@ from lab import CORDON, PRESET
 def test_program(program, tmp_path, capsys):
     report = tmp_path / "report.json"
     done = subprocess.run([program, f"--gtest_output=json:{report}"], stdin=subprocess.DEVNULL,
-                          capture_output=True, text=True, errors="replace", timeout=900)
+                          capture_output=True, text=True, errors="replace")
     summary = googletest.check_report(done, report, "native")
     with capsys.disabled():
         print(f"\n{program.name}:", "\n".join(summary))
@@ -20,5 +20,5 @@ def test_program(program, tmp_path, capsys):
 def test_fuzz_target(source):
     dictionary = source.with_name(source.stem.removesuffix("_fuzz") + ".dict")
     done = subprocess.run([CORDON.with_name(source.stem), f"-dict={dictionary}", "-runs=200000"],
-                          capture_output=True, timeout=300)
+                          capture_output=True)
     assert done.returncode == 0 and b"Done 200000 runs" in done.stderr, done.stderr[-2000:]

@@ -5,8 +5,6 @@ import functools
 import hashlib
 import http.server
 import json
-import os
-import pty
 import socket
 import ssl
 import subprocess
@@ -114,6 +112,7 @@ print(*[name for _, name in socket.if_nameindex()][:1])
         with pytest.raises(BlockingIOError):
             dns.recv(99)
         assert lab.python(program, "--net", "on") == ["ok", "lo"]
+        dns.settimeout(60)
         assert dns.recv(99) == bytes(12)
 
 
@@ -159,7 +158,7 @@ def test_a_table_that_is_switched_off_opens_nothing(lab):
 def test_the_hosts_own_public_address_is_local(lab):
     lab.make("out/page")
     script = (f"ip link set lo up && ip address add 192.0.2.1/32 dev lo && "
-              f"{{ timeout 20 {sys.executable} -m http.server -d {lab.out} 80 "
+              f"{{ timeout 60 {sys.executable} -m http.server -d {lab.out} 80 "
               f"> /dev/null 2>&1 & }} && "
               "until curl -so /dev/null 192.0.2.1; do sleep .05; done; "
               'for rule in "*" 192.0.2.1; '
@@ -190,10 +189,8 @@ def test_blocked_hosts_are_logged_and_listed_on_a_terminal(lab):
     log, = (lab.cordon_home / "state" / "logs").iterdir()
     assert [json.loads(line).get("host") for line in log.read_text().splitlines()] == [
         None, "a.test:80", "b.test:443", None]
-    master, slave = pty.openpty()
-    lab.sh(script, *ALLOW, stderr=slave)
-    assert b"cordon: blocked b.test:443: no rule allows it; allow it with --allow-domain b.test" \
-        in os.read(master, 9999)
+    assert ("cordon: blocked b.test:443: no rule allows it; allow it with --allow-domain b.test"
+            in lab.on_a_terminal(script, *ALLOW))
 
 
 @pytest.mark.parametrize("more", [(), ALLOW, ("--allow-domain", "localhost:1")])
@@ -209,7 +206,7 @@ def test_what_was_sent_just_before_the_end_arrives(lab):
         port = server.getsockname()[1]
         lab.python(f"socket.create_connection(('127.0.0.1', {port})).sendall(b'last'); os._exit(0)",
                    "--allow-port", port)
-        server.settimeout(20)
+        server.settimeout(60)
         assert server.accept()[0].recv(9) == b"last"
 
 

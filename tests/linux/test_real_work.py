@@ -11,7 +11,7 @@ from real_work import NODE_WORK, PYTHON_WORK, covers, make_tarball, make_wheel, 
 
 def output_of(lab, script, *flags):
     # Node.js may be installed anywhere.
-    done = lab.sh(script, *flags, env={"PATH": f"/usr/bin:/bin:{os.environ['PATH']}"}, timeout=300)
+    done = lab.sh(script, *flags, env={"PATH": f"/usr/bin:/bin:{os.environ['PATH']}"}, timeout=240)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -141,7 +141,6 @@ import subprocess
 server = socket.socket(socket.AF_UNIX)
 server.bind("{path}")
 server.listen()
-server.settimeout(30)
 client = subprocess.Popen(["curl", "-sS", "--unix-socket", "{path}", "http://own/"])
 with server.accept()[0] as peer:
     peer.recv(4096)

@@ -1,12 +1,12 @@
 """What users get: the packages, the library in their own projects, and the manual."""
 
-import json
 import os
 import re
 import subprocess
 import tarfile
 
 import pytest
+from frames import framed, read_message
 from lab import CORDON, SOURCE
 
 pytestmark = pytest.mark.checkout
@@ -25,6 +25,7 @@ def check_example(lab, program):
     assert run(program, cwd=lab.ws, env=lab.env) == "hello\ncat: .env: Permission denied\n"
 
 
+@pytest.mark.timeout(600)
 def test_cordon_builds_inside_cordon_for_a_project_that_fetches_it(lab):
     """One build shows both, since it is the longest step of the tests."""
     subprocess.run(["cp", "-r", "CMakeLists.txt", "cmake", "include", "src", "examples/embed",
@@ -34,7 +35,7 @@ def test_cordon_builds_inside_cordon_for_a_project_that_fetches_it(lab):
         "git -c user.name=n -c user.email=n@example.com commit -qm one", cwd=lab.ws)
     done = lab.sh("cmake -G Ninja -S embed -B build -DCORDON_GIT_URL=file://$PWD && "
                   "cmake --build build && "
-                  "build/_deps/cordon-build/cordon --version", timeout=1500)
+                  "build/_deps/cordon-build/cordon --version", timeout=None)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "\ncordon 0." in done.stdout
     assert lab.works("git status")
@@ -118,10 +119,9 @@ def send_frames(lab, text):
     server = subprocess.Popen(lab.command("serve"),
                               **lab.options(stdin=subprocess.PIPE, text=False))
     for line in text.encode().splitlines():
-        server.stdin.write(len(line).to_bytes(4, "little") + line)
+        server.stdin.write(framed(line))
     server.stdin.flush()
-    kinds = [json.loads(server.stdout.read(int.from_bytes(server.stdout.read(4), "little")))["type"]
-             for _ in range(3)]
+    kinds = [read_message(server.stdout)["type"] for _ in range(3)]
     server.communicate()
     assert kinds == ["spawn_ready", "output", "exit"]
 

@@ -1,5 +1,6 @@
 """`cordon selftest` and `cordon doctor`."""
 
+import fcntl
 import json
 import os
 import re
@@ -7,7 +8,7 @@ import signal
 import subprocess
 
 import pytest
-from lab import CORDON, with_mounts
+from lab import CORDON, eventually, with_mounts
 
 AREAS = {"start", "work", "reads", "writes", "deletes", "renames", "links", "protected", "rules",
          "commits", "network", "processes", "limits", "desktop", "separation", "clean-up"}
@@ -26,7 +27,7 @@ def selftest(lab):
     """The exit status and the report. With this PATH, git is the only tool."""
     lab.make("bin/git>/usr/bin/git")
     before = lab.snapshot()
-    done = lab.cordon("selftest", "--json", lab.out, timeout=300, env={"PATH": f"{lab.root}/bin"})
+    done = lab.cordon("selftest", "--json", lab.out, timeout=240, env={"PATH": f"{lab.root}/bin"})
     assert lab.snapshot() == before
     return done.returncode, json.loads(done.stdout)
 
@@ -89,10 +90,15 @@ def test_selftest_says_why_nothing_starts(lab):
 
 def test_an_interrupted_selftest_leaves_nothing(lab):
     before = lab.snapshot()
-    process = subprocess.Popen(lab.command("selftest", lab.out), **lab.options())
-    assert process.stdout.readline() == "Backend: linux\n"
-    assert list(lab.out.iterdir())
+    # With no room for its first line, it cannot finish before the signal.
+    screen, output = os.pipe()
+    os.write(output, b"\n" * fcntl.fcntl(output, fcntl.F_GETPIPE_SZ))
+    process = subprocess.Popen(lab.command("selftest", lab.out), **lab.options(stdout=output))
+    os.close(output)
+    assert eventually(lambda: list(lab.out.iterdir()))
     process.send_signal(signal.SIGINT)
+    with open(screen) as shown:
+        assert shown.read().lstrip().startswith("Backend: linux\n")
     assert "interrupted" in process.communicate(timeout=60)[1]
     assert (process.returncode, lab.snapshot()) == (125, before)
 

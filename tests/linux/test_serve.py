@@ -2,16 +2,13 @@
 
 import asyncio
 import base64
-import json
 import os
 import subprocess
-import sys
 
+import client
 import pytest
-from lab import CORDON, SOURCE, eventually, with_mounts
-
-sys.path.insert(0, str(SOURCE / "examples"))
-import client  # noqa: E402
+from frames import frame, framed, read_message
+from lab import CLIENTS, CORDON, eventually, with_mounts
 
 
 class Serve:
@@ -20,13 +17,12 @@ class Serve:
             lab.command("serve"), **lab.options(stdin=subprocess.PIPE, text=False))
         self.received = []
 
-    def send_bytes(self, body):
-        self.process.stdin.write(len(body).to_bytes(4, "little") + body)
+    def write(self, data):
+        self.process.stdin.write(data)
         self.process.stdin.flush()
 
     def send(self, number, kind, **payload):
-        message = {"version": 1, "id": number, "type": kind, "payload": payload}
-        self.send_bytes(json.dumps(message).encode())
+        self.write(frame(number, kind, **payload))
 
     def start(self, number, script, **fields):
         self.send(number, "spawn_request", command=["sh", "-c", script], **fields)
@@ -38,8 +34,7 @@ class Serve:
                 if message["id"] == number and message["type"] in kinds and "seen" not in message:
                     message["seen"] = True
                     return message["payload"]
-            size = int.from_bytes(self.process.stdout.read(4), "little")
-            self.received.append(json.loads(self.process.stdout.read(size)))
+            self.received.append(read_message(self.process.stdout))
 
     def end(self, number):
         return self.until(number, "exit", "error")
@@ -157,7 +152,7 @@ def test_a_bad_request_fails_alone(serve):
     for body, number in [(b"{", 0), (b'{"version": 2, "id": 40}', 40),
                          (deep + b"[" * 500000 + b"]" * 500000 + b"}}", 50),
                          (deep + b'{}, "deny": ["a"], "deny": []}}', 50)]:
-        serve.send_bytes(body)
+        serve.write(framed(body))
         assert serve.end(number)["stage"] == "read_spawn_request"
     serve.start(41, "sleep 600")
     serve.send(41, "resize", rows=1, cols=1)
@@ -191,7 +186,7 @@ def test_the_end_of_input_kills_what_runs(lab, serve, last, status):
     os.mkfifo(lab.ws / "held")
     serve.start(1, "(setsid sleep 600 > held &); sleep 600")
     with open(lab.ws / "held") as held:
-        serve.process.communicate(last, timeout=20)
+        serve.process.communicate(last, timeout=60)
         assert held.read() == ""
     assert serve.process.returncode == status
     assert eventually(lambda: os.listdir(lab.ws) == ["held"])
@@ -217,12 +212,9 @@ def test_the_python_client(lab, monkeypatch):
     assert asyncio.run(main()) == [True] * 16
 
 
-@pytest.mark.parametrize("program", [[sys.executable, SOURCE / "examples" / "client.py"],
-                                     ["node", SOURCE / "build" / "examples" / "client.js"]],
-                         ids=["Python", "TypeScript"])
-def test_each_client_as_a_program(lab, program):
+@pytest.mark.parametrize("language", CLIENTS)
+def test_each_client_as_a_program(lab, language):
     lab.make("ws/a.env")
-    options = lab.options(env={"PATH": f"{CORDON.parent}:{os.environ['PATH']}"}, timeout=60)
-    done = subprocess.run([*program, "sh", "-c", "seq 500000; cat a.env || exit 3"], **options)
+    done = lab.client(language, "sh", "-c", "seq 500000; cat a.env || exit 3")
     assert (done.returncode, done.stdout.split()[-1]) == (3, "500000") and "denied" in done.stderr
-    assert "was not found" in subprocess.run([*program, "no-such-command"], **options).stderr
+    assert "was not found" in lab.client(language, "no-such-command").stderr

@@ -17,9 +17,10 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from lab import Lab, eventually, with_mounts
-from stress import POLICIES, SIZE, Launch, Scene, Served, crash, judge
+from lab import Lab, crash, eventually, with_mounts
+from stress import PATIENCE, POLICIES, SIZE, Launch, Scene, Served, judge
 
+pytestmark = pytest.mark.timeout(3 * PATIENCE)
 KILLS = [subprocess.Popen.kill, subprocess.Popen.terminate, crash]
 NO_DESCRIPTORS = "Too many open files"
 NO_PROCESSES = "limit on processes"
@@ -78,29 +79,33 @@ def test_killing_run(scene, residents):
     assert all(launch.process.poll() is None for launch in staying)
     in_parallel(Launch.finish, staying)
     assert judge(staying + passing) == {"ran": residents + SIZE}
-    conclude(scene, judge(victims, killed=True), "killed starting")
+    while "killed starting" not in judge(victims, killed=True):
+        victims += scene.choose(random, 1)
+        kill_soon(victims[-1], crash, 0)
+    conclude(scene, judge(victims, killed=True))
 
 
 def test_a_crashed_launchs_placeholder_does_not_make_its_parent_stay(lab):
     crashed = lab.start("echo up; read x", "--deny", "a/b")
     crash(crashed)
-    crashed.communicate(timeout=20)
+    crashed.communicate()
     assert lab.works("true", "--deny", "a/c") and (lab.ws / "a" / "b").is_dir()
-    assert eventually(lambda: lab.cordon("clean").returncode == 0 and not os.listdir(lab.ws), 5)
+    assert eventually(lambda: lab.cordon("clean").returncode == 0 and not os.listdir(lab.ws))
 
 
 def test_killing_serve(scene):
     random = Random(SIZE)
     endings = collections.Counter()
     bystanders = [Launch(scene, name, scene.repo, waits=True).start() for name in POLICIES]
-    for kill, waits in itertools.product(KILLS, [False, True]):
-        served = Served(scene.lab, scene.choose(random, SIZE, waits=waits))
-        served.receive(random.randrange(1, SIZE), "spawn_ready", "error")
-        time.sleep(moment(random) / 10)
-        kill(served.process)
-        endings += judge(served.finish(), killed=True)
+    while not {"killed starting", "killed running"} <= set(endings):
+        for kill, waits in itertools.product(KILLS, [False, True]):
+            served = Served(scene.lab, scene.choose(random, SIZE, waits=waits))
+            served.receive(random.randrange(1, SIZE), "spawn_ready", "error")
+            time.sleep(moment(random) / 10)
+            kill(served.process)
+            endings += judge(served.finish(), killed=True)
     assert judge(in_parallel(Launch.finish, bystanders)) == {"ran": len(POLICIES)}
-    conclude(scene, endings, "killed starting", "killed running")
+    conclude(scene, endings)
 
 
 def test_serve_outgrows_the_soft_limit_on_descriptors(scene):
@@ -191,7 +196,9 @@ attempt(socket.create_connection, server.getsockname())
 
 def test_descendants_leave_no_thread_for_cordon(lab):
     lab.prefix = ["strace", "-o", lab.out / "trace", "-e", "inject=clone3:error=EAGAIN"]
-    assert lab.sh("sleep 0.1 >&- 2>&- & exit 7").returncode == 7
+    os.mkfifo(lab.ws / "go")
+    assert lab.sh("cat go > /dev/null 2>&1 & exit 7").returncode == 7
+    (lab.ws / "go").write_text("")
     assert "INJECTED" in (lab.out / "trace").read_text()
 
 
@@ -236,7 +243,8 @@ def test_a_full_disk(lab, place, unit):
     option = "nr_blocks=100,nr_inodes=999" if unit == "blocks" else "nr_blocks=999,nr_inodes=100"
     program = "import sys, test_stress; test_stress.fill_disk(*sys.argv[1:])"
     subprocess.run([*with_mounts(f"mount -t tmpfs -o {option} none {root}/disk"), sys.executable,
-                    "-c", program, root, place, unit], cwd=Path(__file__).parent, check=True)
+                    "-c", program, root, place, unit], check=True,
+                   env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)})
 
 
 def test_folders_are_swapped_for_links_while_launches_start(scene):

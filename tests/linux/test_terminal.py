@@ -2,28 +2,22 @@
 
 import os
 import signal
-import subprocess
 import sys
 
 import pytest
 from lab import CORDON, eventually
+from tmux import Tmux
 
 
-class Screen:
+class Screen(Tmux):
     def __init__(self, lab):
-        self.lab = lab
-        self.tmux("new-session", "-d", "-x", "100", "-y", "40", "bash", "--norc")
-        self.enter(f"PS1='outer$ '; PATH={CORDON.parent}:$PATH; stty -g > ../modes", "outer$")
-
-    def tmux(self, *arguments):
-        command = ["tmux", "-S", self.lab.root / "tmux", "-f", "/dev/null", *arguments]
-        return subprocess.run(command, check=True, **self.lab.options()).stdout
-
-    def text(self):
-        return self.tmux("capture-pane", "-p").rstrip()
+        super().__init__(lab.root / "tmux", {**lab.env, "PATH": f"{CORDON.parent}:/usr/bin:/bin"})
+        self.open(lab.ws, "sh", "-c", "PS1='outer$ ' exec bash --norc")
+        self.shows("outer$")
+        self.enter("stty -g > ../modes", "modes\nouter$")
 
     def shows(self, ending):
-        assert eventually(lambda: self.text().endswith(ending)), self.text()
+        self.wait_until(lambda text: text.endswith(ending))
 
     def press(self, key, ending):
         self.tmux("send-keys", key)
@@ -46,14 +40,15 @@ def screen(lab):
 
 def test_an_interactive_shell(screen):
     screen.enter("cordon run --env 'PS1=inner$ ' -- bash --norc", "\ninner$")
-    screen.enter("tty < /dev/tty; stty size", "/dev/tty\n40 100\ninner$")
+    screen.enter("tty < /dev/tty; stty size", "/dev/tty\n40 120\ninner$")
     screen.enter("sh -c 'trap \"stty size; exit\" WINCH; echo ready; while sleep .05; do :; done'",
                  "\nready")
     screen.tmux("resize-window", "-x", "90", "-y", "30")
     screen.shows("30 90\ninner$")
-    screen.enter("sh -c 'echo job; exec sleep 600'", "\njob")
-    screen.press("C-z", "exec sleep 600'\ninner$")
-    screen.enter("fg", "exec sleep 600'")
+    screen.enter("sh -c 'echo job; exec cat'", "\njob")
+    screen.press("C-z", "exec cat'\ninner$")
+    screen.enter("fg", "\nsh -c 'echo job; exec cat'")
+    screen.enter("back", "\nback\nback")  # The shell names the job before it hands over the keys.
     screen.press("C-c", "^C\ninner$")
     screen.enter("exit 7", "outer$")
     screen.enter("echo $?", "7\nouter$")
@@ -62,11 +57,12 @@ def test_an_interactive_shell(screen):
 
 def test_a_python_prompt(screen):
     screen.enter(f"cordon run {sys.executable} -q", ">>>")
-    screen.enter("import os, time; print(6 * 7); time.sleep(600)", "\n42")
+    screen.enter("import os, time; print(6 * 7); [time.sleep(.05) for _ in range(9999)]", "\n42")
     screen.press("C-c", "KeyboardInterrupt\n>>>")
     screen.press("C-z", "-q\nouter$")
     screen.assert_restored()
     screen.tmux("resize-window", "-x", "90", "-y", "30")
+    screen.enter("until stty size | grep '30 90'; do sleep .05; done", "\n30 90\nouter$")
     screen.enter("fg", " -q\n>>>")
     screen.enter("os.get_terminal_size()[:]", "(90, 30)\n>>>")
     screen.press("C-d", "outer$")
@@ -80,7 +76,8 @@ def test_redirected_streams_stay_redirected(screen):
 
 
 def test_in_a_pipeline_the_keys_go_to_whoever_asks(screen):
-    screen.enter("cordon run sh -c 'echo up; sleep 1' | (head -1; head -1 /dev/tty)", "\nup")
+    screen.enter("cordon run sh -c 'echo up; until test -e read; do sleep .05; done' | "
+                 "(head -1; head -1 /dev/tty; touch read)", "\nup")
     screen.enter("theirs", "theirs\ntheirs\nouter$")
     screen.enter("cordon run sh -c 'echo up; head -1' | tr a-z A-Z", "\nUP")
     screen.enter("ours", "outer$")
@@ -95,10 +92,12 @@ def test_a_background_job_leaves_the_keyboard_alone(screen):
 
 def test_the_terminal_is_restored_when_cordon_is_killed(screen, lab):
     # The inner shell has no job control, so it restores nothing itself.
-    script = ("cordon run sh -c 'echo up; sleep 600' < /dev/tty & echo $! > pid; wait; "
-              "until stty -g | cmp -s - ../modes; do sleep .05; done; echo same")
+    script = ("cordon run sh -c 'echo up; sleep 600' < /dev/tty & echo $! > part; "
+              "mv part pid; wait; until stty -g | cmp -s - ../modes; do sleep .05; done; "
+              "echo same")
     (lab.ws / "script").write_text(script)
     screen.enter("sh script", "\nup")
+    assert eventually((lab.ws / "pid").exists)
     os.kill(int((lab.ws / "pid").read_text()), signal.SIGKILL)
     screen.shows("same\nouter$")
 

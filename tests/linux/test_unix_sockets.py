@@ -1,12 +1,11 @@
 """The command's own Unix sockets work, the host's do not, and `connect` behaves as ever."""
 
-import os
 import socket
 import subprocess
 import sys
 
 import pytest
-from lab import ATTEMPT, eventually, python_outside
+from lab import ATTEMPT, eventually, python_outside, with_landlock
 
 HELPERS = """
 import signal, struct, threading, time
@@ -17,6 +16,9 @@ def server(path, kind=socket.SOCK_STREAM, backlog=64):
     return made
 def reach(path, kind=socket.SOCK_STREAM):
     attempt(socket.socket(socket.AF_UNIX, kind).connect, path)
+def await_connect(task):
+    number = {"x86_64": "42 ", "aarch64": "203 "}[os.uname().machine]
+    while not open(f"/proc/{task}/syscall").read().startswith(number): time.sleep(0.01)
 """
 NETWORKS = pytest.mark.parametrize("network", ["off", "on"])
 
@@ -86,13 +88,18 @@ attempt(hurried.connect, "live")
 limited = socket.socket(socket.AF_UNIX)
 limited.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", 0, 30000))
 attempt(limited.connect, "live")
-def interrupt(*_): raise OSError(errno.EINTR, "")
-signal.signal(signal.SIGALRM, interrupt)
-signal.setitimer(signal.ITIMER_REAL, 0.05)
-reach("live")
+def interrupt(*_):
+    signal.signal(signal.SIGALRM, signal.SIG_IGN)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    raise OSError(errno.EINTR, "")
+def connect_until_interrupted():
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
+    socket.socket(socket.AF_UNIX).connect("live")
+attempt(connect_until_interrupted)
 blocked = threading.Thread(target=reach, args=["live"])
 blocked.start()
-time.sleep(0.05)
+await_connect(blocked.native_id)
 attempt(socket.create_connection, first.getsockname())
 print(blocked.is_alive())
 live.accept()
@@ -152,8 +159,8 @@ def test_changing_the_address_or_the_socket_meanwhile_gains_nothing(lab):
     subprocess.run(["cc", "-pthread", "-o", "race", "race.c"], cwd=lab.ws, check=True)
     with host_server(lab.ws / "b") as host:
         assert lab.works("./race") and not was_reached(host)
-        subprocess.run(["./race"], cwd=lab.ws, check=True, timeout=60)
-        assert was_reached(host)
+        assert eventually(
+            lambda: subprocess.run(["./race"], cwd=lab.ws, check=True) and was_reached(host))
 
 
 def test_another_launchs_socket_is_closed_and_then_dead(lab):
@@ -197,8 +204,8 @@ def test_a_connection_that_waits_outlives_the_command(lab):
     lab.python(HELPERS + """
 own = server("own", backlog=0)
 reach("own")
-if os.fork():
-    time.sleep(0.2)
+if child := os.fork():
+    await_connect(child)
     os._exit(0)
 os.close(1), os.close(2)
 def accept_later():
@@ -239,7 +246,6 @@ def test_a_named_socket_is_allowed(lab, landlock):
 
 def test_with_seccomps_listener_taken_only_pairs_work(lab):
     # As under WSL's mirrored network, or LXD. strace hides a newer Landlock.
-    call = "landlock_create_ruleset"
     take_listener = ATTEMPT + """
 import struct, sys
 allow = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7fff0000))
@@ -248,8 +254,7 @@ number = {"x86_64": 317, "aarch64": 277}[os.uname().machine]
 os.set_inheritable(libc.syscall(number, 1, 8, struct.pack("HP", 1, ctypes.addressof(allow))), True)
 os.execvp(sys.argv[1], sys.argv[1:])
 """
-    lab.prefix = [sys.executable, "-Sc", take_listener,
-                  "strace", "-o", os.devnull, "-e", call, "-e", f"inject={call}:retval=2"]
+    lab.prefix = [sys.executable, "-Sc", take_listener, *with_landlock("retval=2")]
     assert lab.python("""
 attempt(socket.socket, socket.AF_UNIX)
 attempt(socket.socketpair)
@@ -277,8 +282,7 @@ for flags, given in (0, program), (8, None), (8, program):
     attempt(libc.syscall, number, 1, flags, given)
 """
     assert python_outside(program, lab.out)[1:] == ["ok", "EFAULT", "ok"]
-    call = "landlock_create_ruleset"
-    lab.prefix = ["strace", "-o", os.devnull, "-e", call, "-e", f"inject={call}:retval=2"]
+    lab.prefix = with_landlock("retval=2")
     assert lab.python(program)[1:] == ["ok", "EBUSY", "EBUSY"]
 
 
@@ -325,10 +329,10 @@ os.close(1), os.close(2)
 while not os.path.exists("go"): time.sleep(0.01)
 own = server("own")
 resource.prlimit(1, resource.RLIMIT_NOFILE, (0, 0))
-signal.setitimer(signal.ITIMER_REAL, 0.2)
 os.mkdir("done")
+signal.setitimer(signal.ITIMER_REAL, 0.2)
 own.listen()
 """)
     assert (lab.ws / ".git").exists()
     (lab.ws / "go").touch()
-    assert eventually(lambda: not (lab.ws / ".git").exists(), 5) and (lab.ws / "done").exists()
+    assert eventually(lambda: not (lab.ws / ".git").exists()) and (lab.ws / "done").exists()

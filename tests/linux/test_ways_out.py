@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from lab import ATTEMPT, CORDON, python_outside, with_mounts
+from lab import ATTEMPT, CORDON, python_outside, with_landlock, with_mounts
 
 
 def listener(family, address, kind=socket.SOCK_STREAM):
@@ -22,13 +22,13 @@ def listener(family, address, kind=socket.SOCK_STREAM):
 def test_the_network_is_off_but_for_a_private_loopback(lab):
     with listener(socket.AF_INET, ("127.0.0.1", 0)) as server:
         program = f"""
+print(":{server.getsockname()[1]:04X} " in open("/proc/net/tcp").read())
 attempt(socket.socket().connect, {server.getsockname()})
 own = socket.create_server(("127.0.0.1", 0))
 attempt(socket.socket().connect, own.getsockname())
-print("{server.getsockname()[1]:04X}" in open("/proc/net/tcp").read())
 """
-        assert lab.python(program) == ["ECONNREFUSED", "ok", "False"]
-        assert lab.python(program, "--net", "on") == ["ok", "ok", "True"]
+        assert lab.python(program) == ["False", "ECONNREFUSED", "ok"]
+        assert lab.python(program, "--net", "on") == ["True", "ok", "ok"]
 
 
 @pytest.mark.parametrize("network", ["off", "on"])
@@ -49,8 +49,7 @@ for kind in socket.SOCK_DGRAM, socket.SOCK_RAW:
 
 
 def test_unix_sockets_are_never_allowed_on_a_mere_claim_of_landlock_9(lab):
-    call = "landlock_create_ruleset"
-    lab.prefix = ["strace", "-o", "/dev/null", "-e", call, "-e", f"inject={call}:retval=9"]
+    lab.prefix = with_landlock("retval=9")
     with listener(socket.AF_UNIX, str(lab.out / "s")):
         done = lab.cordon("run", "--", sys.executable, "-Sc", ATTEMPT
                           + f"attempt(socket.socket(socket.AF_UNIX).connect, '{lab.out}/s')")
@@ -120,7 +119,7 @@ attempt(open, "/proc/self/environ")
 
 def test_host_processes_and_ipc_are_out_of_reach(lab, landlock):
     segment = subprocess.check_output(["ipcmk", "-M", "4096"], text=True).split()[-1]
-    with subprocess.Popen(["sleep", "60"]) as other:
+    with subprocess.Popen(["sleep", "600"]) as other:
         try:
             program = f"attempt(os.kill, {other.pid}, 0)\nattempt(libc.shmat, {segment}, None, 0)"
             assert python_outside(program) == ["ok", "ok"]
@@ -160,11 +159,13 @@ attempt(open, "/proc/net/dev")
 def test_calls_that_the_filter_cannot_judge_are_refused(lab):
     program = """
 import threading
-threading.Thread(target=print, args=["thread"]).start()
+thread = threading.Thread(target=print, args=["thread"])
+thread.start()
+thread.join()
 for clone3_or_open_tree_attr in 435, 467:
     attempt(libc.syscall, clone3_or_open_tree_attr, 0, 0, 0, 0, 0)
 """
-    assert sorted(lab.python(program)) == ["ENOSYS", "ENOSYS", "thread"]
+    assert lab.python(program) == ["thread", "ENOSYS", "ENOSYS"]
     assert python_outside(program).count("ENOSYS") < 2
 
 

@@ -13,15 +13,15 @@
 #include "base/host.h"
 #include "process/probe.h"
 #include "process/system.h"
+#include "support.h"
 
 namespace cordon::test {
 namespace {
 
-using namespace std::chrono_literals;
 using Arguments = std::vector<std::string>;
 
 // Nothing that a failed test leaves behind lives longer.
-constexpr auto lifetime = 40s;
+constexpr auto lifetime = 3 * patience;
 
 bool print(RawHandle to, std::string_view text) { return write_all(to, text).has_value(); }
 bool report(std::string_view text) { return print(standard_handle(2), text); }
@@ -32,12 +32,7 @@ bool opens(const std::string& file, const char* mode) {
 }
 
 bool await_file(const std::string& file) {
-  const auto deadline = std::chrono::steady_clock::now() + lifetime;
-  while (!opens(file, "r")) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(10ms);
-  }
-  return true;
+  return eventually([&] { return opens(file, "r"); }, lifetime);
 }
 
 Arguments self(Arguments arguments) {

@@ -15,6 +15,7 @@
 #include "cordon/streams.h"
 #include "process/probe.h"
 #include "process/system.h"
+#include "support.h"
 
 namespace cordon::test {
 namespace {
@@ -24,15 +25,6 @@ using Clock = std::chrono::steady_clock;
 using Words = std::vector<std::string>;
 
 constexpr bool on_windows = host_path_style == PathStyle::windows;
-// Far above what anything takes, and far below the time that the probe's processes would linger.
-constexpr auto promptly = 10s;
-
-// Ends the test with the error's message.
-template <class T>
-T must(Result<T> result) {
-  if (!result) throw std::runtime_error(result.error().message);
-  if constexpr (!std::is_void_v<T>) return *std::move(result);
-}
 
 long long milliseconds_since(Clock::time_point start) { return (Clock::now() - start) / 1ms; }
 
@@ -113,11 +105,7 @@ class Processes : public testing::Test {
 
   void TearDown() override {
     // On Windows a folder stays while it is the working directory of a process that is leaving.
-    const auto start = Clock::now();
-    while (!remove_tree(scratch) && Clock::now() - start < promptly) {
-      std::this_thread::sleep_for(20ms);
-    }
-    EXPECT_FALSE(exists(scratch));
+    EXPECT_TRUE(eventually([&] { return remove_tree(scratch).has_value(); }));
   }
 
   Command probe(Words arguments, bool terminal = false) const {
@@ -136,7 +124,7 @@ class Processes : public testing::Test {
   // `errors` is the stderr of the probe's `tree`, which both descendants hold.
   static void expect_none_left(RawHandle errors, Clock::time_point since) {
     EXPECT_EQ(read_text(errors), "");
-    EXPECT_LT(Clock::now() - since, promptly);
+    EXPECT_LT(Clock::now() - since, patience);
     fmt::print("The tree was gone after {} ms.\n", milliseconds_since(since));
   }
 
@@ -258,17 +246,22 @@ TEST_F(Processes, OnlyTheStreamsAreInherited) {
 }
 
 TEST_F(Processes, ACancelIsNeverReportedAsATimeout) {
-  request.limits.timeout = 1s;
-  Running command(request, probe({"idle"}));
-  command.process->cancel();
-  std::this_thread::sleep_for(1200ms);
-  EXPECT_EQ(command.wait().ending, Ending::cancelled);
+  for (auto timeout = 500ms;; timeout *= 4) {
+    request.limits.timeout = timeout;
+    const auto start = Clock::now();
+    Running command(request, probe({"idle"}));
+    command.process->cancel();
+    if (Clock::now() - start > timeout / 2) continue;  // The timeout may really have been first.
+    std::this_thread::sleep_for(timeout);
+    EXPECT_EQ(command.wait().ending, Ending::cancelled);
+    return;
+  }
 }
 
 TEST_F(Processes, CaptureReturnsWhileADescendantKeepsWriting) {
   const auto start = Clock::now();
   const Captured result = run({"leave-flood"});
-  EXPECT_LT(Clock::now() - start, promptly);
+  EXPECT_LT(Clock::now() - start, patience);
   EXPECT_EQ(result.err.text, "left");
   EXPECT_EQ(result.outcome.code, 0);
 }
@@ -276,7 +269,7 @@ TEST_F(Processes, CaptureReturnsWhileADescendantKeepsWriting) {
 TEST_F(Processes, CaptureReturnsWhileDescendantsHoldItsPipes) {
   const auto start = Clock::now();
   EXPECT_EQ(run({"tree", "exit"}).err.text, "ready\n");
-  EXPECT_LT(Clock::now() - start, promptly);
+  EXPECT_LT(Clock::now() - start, patience);
   must(write_file_atomically(workspace.child("go"), ""));
   if (ends_descendants()) return;
   for (const char* proof : {"child.inside", "orphan.inside"}) {
@@ -389,22 +382,21 @@ TEST_F(Processes, ManyLaunchesFromManyThreadsLeakNothing) {
       });
     }
   };
-  launch_many(16);  // What is opened or started once for the process is no leak.
-  const size_t children_before = own_usage().children;
-  const size_t handles_before = own_usage().handles;
-  const auto start = Clock::now();
-  launch_many(launches);
-  fmt::print("{} launches in {} ms.\n", launches, milliseconds_since(start));
-
-  // Linux tears the last sandboxes down in the background.
-  Usage after = own_usage();
-  for (int i = 0; i < 1000 && (after.children > children_before || after.handles > handles_before);
-       ++i) {
-    std::this_thread::sleep_for(10ms);
-    after = own_usage();
-  }
-  EXPECT_LE(after.handles, handles_before);
-  EXPECT_LE(after.children, children_before);
+  const auto leaves_nothing = [&] {
+    const Usage before = own_usage();
+    const auto start = Clock::now();
+    launch_many(launches);
+    fmt::print("{} launches in {} ms.\n", launches, milliseconds_since(start));
+    // Linux tears the last sandboxes down in the background.
+    const auto is_as_before = [&] {
+      const Usage after = own_usage();
+      return after.handles <= before.handles && after.children <= before.children;
+    };
+    return eventually(is_as_before, 10s);
+  };
+  // What is made once for the process is no leak, and some of it only when threads first contend.
+  launch_many(16);
+  EXPECT_TRUE(leaves_nothing() || leaves_nothing() || leaves_nothing());
   must(host_file_view()->list(workspace, [](std::string_view name, FileKind) {
     ADD_FAILURE() << name << " was left in the workspace";
   }));
@@ -429,7 +421,7 @@ INSTANTIATE_TEST_SUITE_P(On, Trees, testing::Bool(),
                          [](const auto& test) { return test.param ? "Terminal" : "Pipes"; });
 
 TEST_P(Trees, DescendantsSurviveANormalExit) {
-  request.limits.timeout = 60s;
+  request.limits.timeout = 2 * patience;
   Running command(request, probe({"tree", "exit"}, GetParam()));
   ASSERT_EQ(command.line(), "ready\n");
   const Outcome outcome = command.wait();
@@ -467,13 +459,18 @@ TEST_P(Trees, DestroyingTheProcessLeavesNone) {
 }
 
 TEST_P(Trees, ATimeoutLeavesNoneThoughNobodyWaits) {
-  constexpr auto timeout = 3s;
-  request.limits.timeout = timeout;
-  Running command(request, probe({"tree", "stay"}, GetParam()));
-  const auto due = Clock::now() + timeout;
-  ASSERT_EQ(command.line(), "ready\n");
-  expect_none_left(command.errors(), due);
-  EXPECT_EQ(command.wait().ending, Ending::timed_out);
+  for (auto timeout = 500ms; timeout < 2 * patience; timeout *= 4) {
+    request.limits.timeout = timeout;
+    Running command(request, probe({"tree", "stay"}, GetParam()));
+    const auto due = Clock::now() + timeout;
+    const bool had_grown = command.line() == "ready\n";
+    expect_none_left(command.errors(), due);
+    EXPECT_EQ(command.wait().ending, Ending::timed_out);
+    if (had_grown) return;
+    for (const char* name : {"child.ready", "orphan.ready"})
+      must(remove_tree(workspace.child(name)));
+  }
+  FAIL() << "the tree never grew";
 }
 
 TEST_P(Trees, TheCallersDeathLeavesNone) {

@@ -2,10 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <memory>
 #include <mutex>
 
 #include "base/text.h"
 #include "proxy/sockets.h"
+#include "support.h"
 
 #ifdef _WIN32
 #include "base/win32/wine.h"
@@ -337,8 +339,14 @@ TEST(Proxy, RefusesMalformedAndOversizedRequests) {
 TEST(Proxy, DropsAStalledRequestButNotAQuietTunnel) {
   Server server(echo_at_end);
   const Running proxy(server.address(), {.request_head_time = 500ms});
-  Connection tunnel = proxy.send("CONNECT " + server.address() + " HTTP/1.1\r\n\r\n");
-  EXPECT_EQ(read_response(tunnel), "HTTP/1.1 200 ");
+  // On a busy machine this request may stall too.
+  std::unique_ptr<Connection> opened;
+  ASSERT_TRUE(test::eventually([&] {
+    opened = std::make_unique<Connection>(
+        proxy.send("CONNECT " + server.address() + " HTTP/1.1\r\n\r\n"));
+    return read_response(*opened) == "HTTP/1.1 200 ";
+  }));
+  Connection& tunnel = *opened;
   std::vector<Connection> stalled;
   for (const char* start : {"", "GET http://a.test/ HT", "\5\2"})
     stalled.push_back(proxy.send(start));
@@ -366,9 +374,11 @@ TEST(Proxy, HoldsAThousandConnectionsAndNoMoreThanItsLimit) {
 }
 
 TEST(Proxy, SaysWhenAnAllowedHostIsDown) {
-  const std::string gone = Server({}).address();
-  EXPECT_TRUE(
-      Running(gone).ask(get(gone)).starts_with("HTTP/1.1 502 cordon: cannot connect to 127.0.0.1"));
+  auto server = std::make_unique<Server>(nullptr);
+  const std::string gone = server->address();
+  const Running proxy(gone);
+  server.reset();  // Only now, or the proxy might get its port.
+  EXPECT_TRUE(proxy.ask(get(gone)).starts_with("HTTP/1.1 502 cordon: cannot connect to 127.0.0.1"));
 }
 
 TEST(Proxy, GoesThroughTheUsersProxy) {

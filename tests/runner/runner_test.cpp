@@ -17,6 +17,7 @@
 #include "protocol/channel.h"
 #include "runner/stand_in.h"
 #include "sandbox/sandbox.h"
+#include "support.h"
 #include "windows/elevated/block_proof.h"
 #include "windows/elevated/runner.h"
 #include "windows/elevated/runner_list.h"
@@ -31,25 +32,20 @@
 namespace cordon::windows {
 namespace {
 
-using namespace std::chrono_literals;
 using namespace protocol;
+using test::eventually;
+using test::must;
 using Words = std::vector<std::string>;
 
 #define EXPECT_SAYS(text, part) EXPECT_PRED2(says, text, part)
 bool says(const std::string& text, const std::string& part) { return text.contains(part); }
-
-template <class T>
-T must(Result<T> result) {
-  if (!result) throw std::runtime_error(result.error().message);
-  if constexpr (!std::is_void_v<T>) return *std::move(result);
-}
 
 Handle open_runner(DWORD access) {
   return Handle(::OpenProcess(access, FALSE, stand_in::latest_runner()));
 }
 
 bool ends_soon(const Handle& process) {
-  return ::WaitForSingleObject(process.get(), 10'000) == WAIT_OBJECT_0;
+  return eventually([&] { return ::WaitForSingleObject(process.get(), 0) == WAIT_OBJECT_0; });
 }
 
 // Counts them by the name of their program.
@@ -83,11 +79,11 @@ class Runner : public testing::Test {
 
   void TearDown() override {
     if (IsSkipped()) return;
-    for (int tries = 0; tries < 100 && must(has_live_elevated_launch(state)); ++tries) ::Sleep(50);
+    EXPECT_TRUE(eventually([&] { return !must(has_live_elevated_launch(state)); }));
     for (const Step& step : must(cordon::clean({}, false))) EXPECT_NE(step.action, "keep");
     stand_in::uninstall();
     EXPECT_EQ(processes_named(L"probe.exe"), 0);
-    must(remove_tree(scratch));
+    EXPECT_TRUE(eventually([&] { return remove_tree(scratch).has_value(); }));
   }
 
   Command command(Words words) const {
@@ -171,7 +167,6 @@ TEST_F(Runner, KeepsNothingOfALaunchThatHasEnded) {
   const Handle runner = open_runner(PROCESS_DUP_HANDLE);
   // Wine's GetProcessHandleCount always gives 0.
   const auto count_handles = [&] {
-    ::Sleep(300);
     int count = 0;
     for (std::uintptr_t number = 4; number < 0x800; number += 4) {
       HANDLE copy = nullptr;
@@ -181,6 +176,7 @@ TEST_F(Runner, KeepsNothingOfALaunchThatHasEnded) {
     }
     return count;
   };
+  ::Sleep(300);  // The session may still be closing, and its handles would hide a leak.
   const int before = count_handles();
   EXPECT_GT(before, 0);
   constexpr int rounds = 4;
@@ -188,7 +184,7 @@ TEST_F(Runner, KeepsNothingOfALaunchThatHasEnded) {
   request.environment = {"HUGE=" + std::string(largest_frame, 'x')};
   for (int i = 0; i < rounds; ++i) EXPECT_SAYS(say_hello(), "read_spawn_request: a frame of");
   // A lock gets its event when it is first contended.
-  EXPECT_LT(count_handles(), before + rounds);
+  EXPECT_TRUE(eventually([&] { return count_handles() < before + rounds; }));
 }
 
 TEST_F(Runner, LeavesWhenIdleButNotWhileADescendantLives) {
@@ -196,7 +192,7 @@ TEST_F(Runner, LeavesWhenIdleButNotWhileADescendantLives) {
   EXPECT_EQ(must(Sandbox(request).capture(command({"tree", "exit"}), {.limit = 100})).err.text,
             "ready\n");
   const Handle runner = open_runner(SYNCHRONIZE | PROCESS_QUERY_LIMITED_INFORMATION);
-  EXPECT_EQ(::WaitForSingleObject(runner.get(), 1200), WAIT_TIMEOUT);
+  EXPECT_EQ(::WaitForSingleObject(runner.get(), 2500), WAIT_TIMEOUT);
   EXPECT_TRUE(must(has_live_elevated_launch(state)));
   EXPECT_EQ(must(cordon::clean({}, false)).back().subject, "the runners");
 
@@ -240,7 +236,7 @@ TEST_F(Runner, ClosesItselfToTheAccount) {
   }
   EXPECT_EQ(trustees(Handle(::OpenThread(READ_CONTROL, FALSE, entry.th32ThreadID)).get()), planned);
   const std::string path = R"(\\.\pipe\)" + link.name;
-  ::WaitNamedPipeA(path.c_str(), 5000);
+  ::WaitNamedPipeA(path.c_str(), NMPWAIT_WAIT_FOREVER);
   EXPECT_EQ(trustees(Handle(::CreateFileA(path.c_str(), GENERIC_READ, 0, nullptr, OPEN_EXISTING, 0,
                                           nullptr))
                          .get()),
@@ -256,12 +252,12 @@ TEST_F(Runner, EachEndRefusesAStranger) {
   // Wine does not enforce the pipe's DACL, which leaves the runner's own check.
   const std::string name = must(NamedPipe::random_name("cordon-test-"));
   const Handle other = must(create_process(
-      {{installation.executable, fmt::format("x runner {} {} 1000", name, stranger.text())},
+      {{installation.executable, fmt::format("x runner {} {} 3000", name, stranger.text())},
        std::string(2, '\0'),
        installation.executable.parent()},
       {.flags = DETACHED_PROCESS}));
-  for (int tries = 0; tries < 1000 && !NamedPipe::exists(name); ++tries) ::Sleep(10);
-  const auto pipe = must(NamedPipe::connect(name, within(5s)));
+  ASSERT_TRUE(eventually([&] { return NamedPipe::exists(name); }));
+  const auto pipe = must(NamedPipe::connect(name, within(test::patience)));
   must(pipe->write(frame_of(Terminate()), no_deadline));
   Channel channel(*pipe);
   EXPECT_SAYS(answer(channel), "read_spawn_request: this runner serves only " + stranger.text());
@@ -412,12 +408,13 @@ TEST_F(Runner, CleanEndsItAndTakesBackTheSessionEntries) {
 }
 
 TEST_F(Runner, ADamagedListCostsOneLogon) {
-  stand_in::script({"brief"});
   EXPECT_EQ(say_hello(), "hello");
+  const Handle forgotten = open_runner(PROCESS_TERMINATE);
   must(write_file_atomically(state.secrets.child("runners"), std::string(200, '\0')));
   EXPECT_EQ(say_hello(), "hello");
   EXPECT_EQ(say_hello(), "hello");
   EXPECT_EQ(stand_in::logons().size(), 2U);
+  EXPECT_TRUE(::TerminateProcess(forgotten.get(), 0));
 }
 
 TEST_F(Runner, RefusesBeforeAnyLogon) {

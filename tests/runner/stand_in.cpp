@@ -82,7 +82,7 @@ BOOL WINAPI log_on(LPCWSTR name, LPCWSTR domain, LPCWSTR password, DWORD logon_f
   std::wstring program = image;
   std::wstring command = line;
   if (word == "brief") {
-    command = command.substr(0, command.rfind(L' ')) + L" 500";
+    command = command.substr(0, command.rfind(L' ')) + L" 2000";
   } else if (word != "real") {
     const size_t pipe = command.rfind(L"cordon-runner-");
     program = widen(beside_this_program("runner_tests.exe").text());

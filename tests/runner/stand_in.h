@@ -16,7 +16,8 @@ Installation install(const std::function<void(Installation&)>& change = {});
 void uninstall();
 
 // What becomes of the next logons, a word each: a Win32 error to fail with, `real`, `brief` for a
-// real runner that soon leaves, or a fault for `faulty_runner`. After the last they are real.
+// real runner that leaves after two idle seconds, or a fault for `faulty_runner`. After the last
+// they are real.
 void script(const std::vector<std::string>& words);
 // As an administrator might, behind setup's back.
 void reset_passwords();

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 
 import pytest
+from waiting import remove_tree
 from wine_paths import BUILD, windows_path
 
 
@@ -27,7 +28,7 @@ class Wine:
             "WINEDLLOVERRIDES": "mscoree,mshtml=;winedbg.exe,winemenubuilder.exe=d",
         }
 
-    def run(self, *arguments, env=None, input=b"", timeout=120, **options):
+    def run(self, *arguments, env=None, input=b"", timeout=240, **options):
         """Runs a Windows program. Its stdout and stderr come back as text, with plain newlines."""
         with tempfile.TemporaryFile() as errors:
             done = subprocess.run(
@@ -45,7 +46,7 @@ class Wine:
         # Wine's services outlive the command that starts them, and would hold a pipe open.
         return subprocess.run(
             command, env=self.env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL, timeout=300, check=check).returncode
+            stderr=subprocess.DEVNULL, timeout=240, check=check).returncode
 
     def start(self):
         """Makes the prefix if need be. Returns whether the server is one that it started."""
@@ -85,6 +86,13 @@ class Cordon:
         return self("run", "--backend", self.backend, "--skip-enforcement-check", *flags, "--",
                     *command, **options)
 
+    def start(self, *arguments, **options):
+        """cordon.exe in the background, with pipes for stdin and stdout."""
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE,
+                   "stderr": subprocess.DEVNULL, **options}
+        return subprocess.Popen(["wine", self.executable, *arguments], cwd=self.workspace,
+                                env={**self.wine.env, **self.env}, **streams)
+
 
 @pytest.fixture(scope="session")
 def wine():
@@ -105,7 +113,7 @@ def wine():
 def scratch():
     folder = pathlib.Path(tempfile.mkdtemp(prefix="cordon-wine-", dir="/var/tmp"))
     yield folder
-    shutil.rmtree(folder)
+    remove_tree(folder)
 
 
 @pytest.fixture
@@ -124,6 +132,17 @@ def elevated(cordon, wine, monkeypatch):
     cleaned = cordon("clean")
     wine.run(BUILD / "runner_tests.exe", "uninstall")
     assert cleaned.returncode == 0, cleaned.stderr
+
+
+@pytest.fixture
+def mxc_log(cordon, wine, scratch):
+    """Installs the stand-in for processmodel.dll. Gives the folder in which it keeps its record."""
+    installed = wine.prefix / "drive_c" / "windows" / "system32" / "processmodel.dll"
+    shutil.copy(BUILD / "tests" / "mxc" / "processmodel.dll", installed)
+    (scratch / "log").mkdir()
+    cordon.env["STAND_IN_LOG"] = windows_path(scratch / "log")
+    yield scratch / "log"
+    installed.unlink()
 
 
 @pytest.fixture(scope="session")

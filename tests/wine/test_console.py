@@ -1,14 +1,13 @@
 """cordon.exe on a console, which Wine makes of the terminal that tmux provides."""
 
 import shlex
-import subprocess
-import time
 
 import pytest
-
+from tmux import Tmux
 from wine_paths import windows_path
 
-# Runs its arguments on this console, and records the console's modes before and after.
+# Runs its arguments on this console, and records the console's modes before and after. It runs
+# them again if it was too slow to see the modes meanwhile.
 WITH_MODES = """
 import _winapi, ctypes, subprocess, sys
 def modes():
@@ -21,44 +20,37 @@ def modes():
         found.append(mode.value)
     return found
 before = modes()
-run = subprocess.Popen(sys.argv[1:])
 changed = False
-while run.poll() is None and not changed:
-    changed = modes() != before
+while not changed:
+    run = subprocess.Popen(sys.argv[1:])
+    while run.poll() is None and not changed:
+        changed = modes() != before
 print(f"\\nstatus {run.wait()} changed {changed} restored {modes() == before}")
 """
 
 
-class Screen:
+class Screen(Tmux):
     def __init__(self, cordon, socket):
+        super().__init__(socket, {**cordon.wine.env, **cordon.env})
         self.cordon = cordon
-        self.socket = socket
-
-    def tmux(self, *arguments, check=True):
-        return subprocess.run(
-            ["tmux", "-f", "/dev/null", "-S", self.socket, *arguments], capture_output=True,
-            env={**self.cordon.wine.env, **self.cordon.env}, text=True, check=check).stdout
 
     def start(self, *command, flags=(), before=(), redirect=""):
         line = shlex.join(map(str, [
             "wine", *before, windows_path(self.cordon.executable), "run", "--backend",
             "unelevated", "--skip-enforcement-check", *flags, "--", *command]))
-        self.tmux("new-session", "-d", "-x", "120", "-y", "40", "-c", self.cordon.workspace,
-                  "sh", "-c", f"{line} {redirect}; echo ended with $?; sleep 100")
+        self.open(self.cordon.workspace, "sh", "-c",
+                  f"{line} {redirect}; echo ended with $?; sleep 600")
 
     def expect(self, text):
-        deadline = time.monotonic() + 60
-        while text not in (shown := self.tmux("capture-pane", "-p", "-J")):
-            assert time.monotonic() < deadline, shown.strip()
-            time.sleep(0.05)
-        return shown
+        self.wait_until(lambda shown: text in shown)
+        return self.text()
 
 
 @pytest.fixture
 def screen(cordon, scratch):
     terminal = Screen(cordon, scratch / "tmux")
     yield terminal
-    terminal.tmux("kill-server", check=False)
+    terminal.tmux("kill-server")
 
 
 def test_keys_reach_the_command_and_its_output_the_screen(screen, windows_python):

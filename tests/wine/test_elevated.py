@@ -17,7 +17,7 @@ def logons(wine):
 
 def test_process_suite(elevated, wine, scratch, capsys):
     done = wine.run(BUILD / "process_tests.exe", "--gtest_output=json:report.json", cwd=scratch,
-                    env={"CORDON_TEST_BACKEND": "elevated"}, timeout=900)
+                    env={"CORDON_TEST_BACKEND": "elevated"})
     summary = googletest.check_report(done, scratch / "report.json", "wine")
     assert logons(wine) == ["offline"]
     with capsys.disabled():
@@ -82,7 +82,7 @@ print(os.environ["HTTP_PROXY"].removeprefix("http://"), flush=True)
 for line in sys.stdin:
     family, proxy, url = line.split()
     try:
-        connection = http.client.HTTPConnection(proxy, timeout=20)
+        connection = http.client.HTTPConnection(proxy, timeout=60)
         if family == "both":  # As Java and .NET connect.
             connection.sock = socket.socket(socket.AF_INET6)
             connection.sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)

@@ -7,6 +7,7 @@ import subprocess
 import zipfile
 
 import pytest
+from frames import frame, read_message
 from wine_paths import BUILD, windows_path
 
 PROBE = windows_path(BUILD / "probe.exe")
@@ -118,24 +119,19 @@ def test_the_wrapper_on_the_elevated_backend(elevated, scratch):
     assert [rule_for(elevated, path) for path in (scratch, elevated.workspace)] == ["read", "write"]
 
 
-def test_serve(cordon, wine):
-    def frame(number, kind, **payload):
-        body = json.dumps({"version": 1, "id": number, "type": kind, "payload": payload}).encode()
-        return len(body).to_bytes(4, "little") + body
-
+def test_serve(cordon):
     data = bytes(range(256)) * 1000
-    server = subprocess.Popen(
-        ["wine", cordon.executable, "serve", "--skip-enforcement-check"], cwd=cordon.workspace,
-        env={**wine.env, **cordon.env}, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL)
+    server = cordon.start("serve", "--skip-enforcement-check")
+    server.stdin.write(frame(1, "spawn_request", command=[PROBE, "idle"], backend="unelevated"))
+    server.stdin.flush()
+    assert read_message(server.stdout)["type"] == "spawn_ready"
     server.stdin.write(
-        frame(1, "spawn_request", command=[PROBE, "idle"], backend="unelevated")
-        + frame(2, "spawn_request", command=[PROBE, "cat"], backend="unelevated", stdin_open=True)
+        frame(2, "spawn_request", command=[PROBE, "cat"], backend="unelevated", stdin_open=True)
         + frame(2, "stdin", data_b64=base64.b64encode(data).decode()) + frame(2, "close_stdin"))
     server.stdin.flush()
     echoed, endings = b"", {}
     while len(endings) < 2:
-        message = json.loads(server.stdout.read(int.from_bytes(server.stdout.read(4), "little")))
+        message = read_message(server.stdout)
         assert message["type"] != "error", message
         if (message["id"], message["type"]) == (2, "output"):
             echoed += base64.b64decode(message["payload"]["data_b64"])

@@ -7,9 +7,9 @@ import json
 import re
 import shutil
 import subprocess
-import time
 
 import pytest
+from waiting import eventually
 from wine_paths import BUILD
 
 ACE_TYPES = {"ACCESS_ALLOWED": "A", "ACCESS_DENIED": "D", "SYSTEM_MANDATORY_LABEL": "ML"}
@@ -155,11 +155,8 @@ def test_a_launch_says_that_it_waits_for_the_journal(cordon):
     succeed(cordon.run("cmd", "/c", "exit 0"))
     with open(journal_path(cordon).with_name("lock"), "w") as lock:
         fcntl.lockf(lock, fcntl.LOCK_EX)  # Wine's locks are Unix's too.
-        launch = subprocess.Popen(
-            ["wine", cordon.executable, "run", "--backend", "unelevated",
-             "--skip-enforcement-check", "--", "cmd", "/c", "echo ran"], cwd=cordon.workspace,
-            env={**cordon.wine.env, **cordon.env}, stdin=subprocess.DEVNULL, text=True,
-            stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        launch = cordon.start("run", "--backend", "unelevated", "--skip-enforcement-check", "--",
+                              "cmd", "/c", "echo ran", text=True, stderr=subprocess.STDOUT)
         assert "not checking" in launch.stdout.readline()
         assert "waiting for another cordon" in launch.stdout.readline()
     assert launch.communicate(timeout=60)[0] == "ran\n"
@@ -186,19 +183,15 @@ def test_clean_removes_the_temp_folder_of_a_renamed_workspace(cordon, scratch):
 def test_clean_spares_a_tree_that_has_outlived_cordon(cordon, scratch):
     script = cordon.workspace / "wait.cmd"
     script.write_text("@echo off\r\n:again\r\nif not exist stop goto again\r\n")
-    command = ["wine", cordon.executable, "run", "--backend", "unelevated",
-               "--skip-enforcement-check", "--", "cmd", "/c", "start /b cmd /c wait.cmd"]
     try:
-        subprocess.run(command, env={**cordon.wine.env, **cordon.env}, cwd=cordon.workspace,
-                       stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-                       stderr=subprocess.DEVNULL, check=True, timeout=60)
+        assert cordon.start("run", "--backend", "unelevated", "--skip-enforcement-check", "--",
+                            "cmd", "/c", "start /b cmd /c wait.cmd", stdin=subprocess.DEVNULL,
+                            stdout=subprocess.DEVNULL).wait(60) == 0
         assert "a live launch uses it" in succeed(cordon("clean"))
         assert (cordon.workspace / ".git").is_dir()
     finally:
         (cordon.workspace / "stop").touch()
-    deadline = time.monotonic() + 30
-    while "live launch" in succeed(cordon("clean")):
-        assert time.monotonic() < deadline
+    assert eventually(lambda: "live launch" not in succeed(cordon("clean")))
     assert not (cordon.workspace / ".git").exists() and not entries(cordon)
 
 

@@ -31,7 +31,6 @@ class Mxc:
         self.cordon = cordon
         self.log = log
         self.env = cordon.env
-        self.env["STAND_IN_LOG"] = windows_path(log)
 
     def configure(self, text):
         self.cordon.home.mkdir()
@@ -52,13 +51,9 @@ class Mxc:
 
 
 @pytest.fixture
-def mxc(cordon, wine, scratch):
-    installed = wine.prefix / "drive_c" / "windows" / "system32" / "processmodel.dll"
-    shutil.copy(BUILD / "tests" / "mxc" / "processmodel.dll", installed)
-    (scratch / "log").mkdir()
-    system = Mxc(cordon, scratch / "log")
+def mxc(cordon, mxc_log):
+    system = Mxc(cordon, mxc_log)
     yield system
-    installed.unlink()
     assert [event for event in system.events() if event.startswith("misuse")] == []
 
 
@@ -178,12 +173,9 @@ def test_a_folder_above_a_rule_cannot_be_renamed(mxc, cordon):
     assert sorted(path.name for path in cordon.workspace.iterdir()) == ["guarded", "moved"]
 
 
-def test_a_placeholder_stays_for_the_launch_that_did_not_make_it(mxc, cordon, wine):
+def test_a_placeholder_stays_for_the_launch_that_did_not_make_it(mxc, cordon):
     def start():
-        process = subprocess.Popen(
-            ["wine", cordon.executable, "run", "--backend", "mxc", "--", "cmd", "/c",
-             'echo up& find "x"'], cwd=cordon.workspace, env={**wine.env, **mxc.env},
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        process = cordon.start("run", "--backend", "mxc", "--", "cmd", "/c", 'echo up& find "x"')
         assert process.stdout.readline().strip() == b"up"
         return process
 
@@ -212,7 +204,7 @@ parent = own[5]
 for owner in parent, os.getpid():
     pathlib.Path(os.environ["STAND_IN_LOG"], "owner").write_text(str(owner))
     try:
-        print(urllib.request.urlopen(sys.argv[1], timeout=30).read().decode())
+        print(urllib.request.urlopen(sys.argv[1], timeout=60).read().decode())
     except ConnectionError:
         print("cut")
 print(os.environ["HTTP_PROXY"])
@@ -241,7 +233,7 @@ def test_the_proxy_serves_this_launch_alone(mxc, cordon, windows_python):
 def run_process_tests(mxc, scratch, tests):
     done = mxc.cordon.wine.run(
         BUILD / "process_tests.exe", "--gtest_output=json:report.json", f"--gtest_filter={tests}",
-        cwd=scratch, timeout=900, env={**mxc.env, "CORDON_TEST_BACKEND": "mxc"})
+        cwd=scratch, env={**mxc.env, "CORDON_TEST_BACKEND": "mxc"})
     googletest.check_report(done, scratch / "report.json", "wine")
 
 

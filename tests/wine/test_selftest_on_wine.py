@@ -1,22 +1,17 @@
 """Wine confines nothing, so `cordon selftest` must fail there, and `cordon doctor` must say so."""
 
 import json
-import shutil
 
 import pytest
-from wine_paths import BUILD, windows_path
+from wine_paths import BUILD
 
 FILE_AREAS = {"writes", "deletes", "renames", "links", "protected", "commits"}
 
 
 @pytest.fixture
-def with_mxc(cordon, wine, scratch):
-    installed = wine.prefix / "drive_c" / "windows" / "system32" / "processmodel.dll"
-    shutil.copy(BUILD / "tests" / "mxc" / "processmodel.dll", installed)
-    cordon.env["STAND_IN_LOG"] = windows_path(scratch)
+def with_mxc(cordon, mxc_log):
     cordon.executable = BUILD / "cordon_with_stand_in.exe"  # It knows who owns a connection.
-    yield cordon
-    installed.unlink()
+    return cordon
 
 
 def account_state(wine):
@@ -27,7 +22,7 @@ def account_state(wine):
 
 def selftest(cordon, *flags):
     """The probes by name, after checking what holds for every backend."""
-    done = cordon("selftest", "--json", "--skip-enforcement-check", *flags, ".", timeout=600)
+    done = cordon("selftest", "--json", "--skip-enforcement-check", *flags, ".")
     assert done.returncode == 1, done.stderr
     assert list(cordon.workspace.iterdir()) == [] and not cordon.home.exists()
     report = json.loads(done.stdout)

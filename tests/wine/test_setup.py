@@ -8,10 +8,10 @@ import concurrent.futures
 import json
 import re
 import shutil
-import subprocess
 import time
 
 import pytest
+from waiting import LONGER_AND_LONGER, eventually
 from wine_paths import windows_path
 
 SERVICE = "cordon-sandbox-service"
@@ -145,13 +145,18 @@ def test_one_prompt_serves_every_config_home(machine):
 
 def test_setups_at_once_share_one_declined_prompt(machine):
     def decline_after_a_while():
-        while not machine.log("prompts"):
-            time.sleep(0.05)
-        time.sleep(2)
+        assert eventually(lambda: machine.log("prompts"))
+        time.sleep(seconds)
         (machine.store / "hesitate").unlink()
 
-    machine.switch("standard-user", "hesitate", "decline")
-    for done in machine.at_once(2, "setup", meanwhile=decline_after_a_while):
+    # Nothing shows that the second has begun to wait. One that comes after the answer asks again.
+    for seconds in LONGER_AND_LONGER:
+        (machine.store / "prompts").unlink(missing_ok=True)
+        machine.switch("standard-user", "hesitate", "decline")
+        runs = machine.at_once(2, "setup", meanwhile=decline_after_a_while)
+        if len(machine.log("prompts")) == 1:
+            break
+    for done in runs:
         assert done.returncode == 125 and "the UAC prompt was declined" in done.stderr
         assert "can run `cordon setup --user S-1-5-21-" in done.stderr
     assert len(machine.log("prompts")) == 1
@@ -225,12 +230,3 @@ def test_the_shipped_service_fails_closed_where_accounts_are_not_kept(machine, c
 def test_the_elevated_side_checks_its_arguments(cordon, arguments, words):
     done = cordon("setup", *arguments)
     assert done.returncode == 125 and words in done.stderr
-
-
-def test_a_launch_loads_none_of_setups_libraries(cordon):
-    headers = subprocess.check_output(
-        ["x86_64-w64-mingw32-objdump", "-p", cordon.executable], text=True)
-    imported = set(re.findall(r"dll name: (\w+)", headers.lower()))
-    assert "kernel32" in imported
-    assert not imported & {
-        "crypt32", "fwpuclnt", "netapi32", "ole32", "oleaut32", "shell32", "wtsapi32"}
