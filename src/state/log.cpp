@@ -43,8 +43,9 @@ std::string redacted(std::string text, std::string_view previous,
   for (size_t at = 0; (at = text.find_first_of("=:", at)) != std::string::npos; ++at) {
     const size_t name = text.find_last_of(" \t\n=:&?", at - std::min<size_t>(at, 1)) + 1;
     if (text.compare(at, 3, "://") == 0) {
-      const size_t end = text.find_first_of("@/ ", at + 3);
-      if (end != std::string::npos && text[end] == '@') text.replace(at + 3, end - at - 3, mask);
+      // A password may hold an `@` itself.
+      const size_t end = text.rfind('@', text.find_first_of("/ ", at + 3));
+      if (end != std::string::npos && end > at) text.replace(at + 3, end - at - 3, mask);
     } else if (name < at && looks_secret(std::string_view(text).substr(name, at - name))) {
       return text.replace(at + 1, std::string::npos, mask);
     }

@@ -144,11 +144,12 @@ def test_the_log_says_what_ran_and_keeps_no_secret(lab):
     subprocess.run(lab.command(
         "run", "--env", "A_TOKEN=hunter1", "--env", "PLAIN=hunter2", "--deny", "x", "false", forged,
         "use hunter1", "--password", "hunter3", "--api-key=hunter4", "http://u:hunter5@h/",
-        "hunter6"),
+        "hunter6", "me@h https://u:a@hunter7@h http://h/@"),
         **lab.options(env={"DROPPED_KEY": "hunter6"}))
     assert len(listing(logs)) == 90
     text = (logs / listing(logs)[-1]).read_text()
     start, end = map(json.loads, text.splitlines())
     assert start["command"][:3] == ["false", forged, "use ***"] and "hunter" not in text
+    assert start["command"][-1] == "me@h https://***@h http://h/@"
     assert start["rules"] == {str(lab.ws): "write", f"{lab.ws}/x": "deny"}
     assert (end["launch"], end["ending"], end["code"]) == (start["launch"], "exited", 1)
