@@ -14,10 +14,13 @@ constexpr size_t mode_offset = 24;
 constexpr size_t hash_offset = 40;
 constexpr size_t long_name = 0xfff;
 constexpr size_t has_more_flags = 0x4000;
+constexpr size_t skips_worktree = 0x4000;  // Among those.
 constexpr size_t most_entries = 1 << 24;
 constexpr size_t most_gitlinks = 100'000;
 // Each name of version 4 may repeat the whole of the one before.
 constexpr size_t most_name_bytes = 1 << 30;
+constexpr size_t most_name_bytes_per_byte = 128;
+constexpr size_t most_gitlink_bytes = 8 << 20;
 
 size_t big_endian(std::string_view bytes) {
   size_t number = 0;
@@ -81,7 +84,7 @@ class Parser {
     const size_t start = at_;
     const std::string_view fixed = take(hash_offset + format_.hash_size);
     const size_t flags = number(2);
-    if ((flags & has_more_flags) != 0) take(2);
+    const bool skipped = (flags & has_more_flags) != 0 && (number(2) & skips_worktree) != 0;
     if (version_ == 4) drop_end_of_name();
     if (version_ != 4) name_.clear();
     starts_.push_back(name_.empty() ? static_cast<std::uint32_t>(start) : 0);
@@ -89,14 +92,15 @@ class Parser {
     take(version_ == 4 ? 1 : 8 - (at_ - start) % 8);
     name_bytes_ += name_.size();
     sound_ &= (flags & long_name) == std::min(name_.size(), long_name) &&
-              name_bytes_ <= most_name_bytes && index_.gitlinks.size() < most_gitlinks;
-    if (sound_) note(big_endian(fixed.substr(mode_offset, 4)) >> 12 & 0xf);
+              name_bytes_ <= most_name_bytes && name_bytes_ / most_name_bytes_per_byte <= at_;
+    if (sound_) note(big_endian(fixed.substr(mode_offset, 4)) >> 12 & 0xf, skipped);
   }
 
-  void note(size_t type) {
+  void note(size_t type, bool skipped) {
     constexpr size_t folder = 004;  // Of a sparse index.
     constexpr size_t gitlink = 016;
-    Change change = type == gitlink ? Change::to_gitlink : Change::to_other;
+    Change change = skipped ? Change::to_skipped_gitlink : Change::to_gitlink;
+    if (type != gitlink) change = Change::to_other;
     const size_t position = starts_.size() - 1;
     if (name_.empty()) {
       sound_ &= replacements_.size() == position;
@@ -108,7 +112,10 @@ class Parser {
     if (format_.checks_names) check_names(path);
     if (position < changes_.size() && changes_[position] != Change::none)
       change = changes_[position];
-    if (change == Change::to_gitlink) index_.gitlinks.emplace_back(path);
+    if (change == Change::to_other) return;
+    index_.gitlinks.emplace_back(path).append(change == Change::to_skipped_gitlink ? "/" : "");
+    gitlink_bytes_ += path.size();
+    sound_ &= index_.gitlinks.size() <= most_gitlinks && gitlink_bytes_ <= most_gitlink_bytes;
   }
 
   void check_names(std::string_view path) {
@@ -191,6 +198,7 @@ class Parser {
   size_t at_ = 4;
   size_t version_ = 0;
   size_t name_bytes_ = 0;
+  size_t gitlink_bytes_ = 0;
   bool sound_ = true;
   std::string name_;
   std::vector<std::uint32_t> starts_;  // 0 for an entry whose name builds on the one before.

@@ -12,11 +12,13 @@ namespace cordon {
 
 // What cordon needs of git's index, after gitformat-index(5).
 struct GitIndex {
-  enum class Change : char { none, to_gitlink, to_other };
+  enum class Change : char { none, to_gitlink, to_skipped_gitlink, to_other };
 
-  std::vector<std::string> gitlinks;  // Folders that git takes for repositories of their own.
-  std::string shared;                 // The name of the file that a split index builds on.
-  std::vector<Change> changes;        // To that file's entries, by position.
+  // Folders that git takes for repositories of their own. One that a sparse checkout leaves out
+  // ends in a slash.
+  std::vector<std::string> gitlinks;
+  std::string shared;           // The name of the file that a split index builds on.
+  std::vector<Change> changes;  // To that file's entries, by position.
 };
 
 struct IndexFormat {

@@ -22,14 +22,15 @@ Result<Path> common_folder(const Path& own, FileView& files) {
 }
 
 Result<std::optional<Repository>> repository_at(const Path& top, FileView& files) {
-  CORDON_ASSIGN(const auto own, find_git_folder(top, files));
-  if (!own) return std::nullopt;
-  CORDON_ASSIGN(const Path common, common_folder(*own, files));
-  for (const Path& needed : {own->child("HEAD"), common.child("objects"), common.child("refs")}) {
+  CORDON_ASSIGN(const Resolved own, find_git_folder(top, files));
+  if (own.info.kind != FileKind::folder) return std::nullopt;
+  CORDON_ASSIGN(const Path common, common_folder(own.path, files));
+  for (const Path& needed :
+       {own.path.child("HEAD"), common.child("objects"), common.child("refs")}) {
     CORDON_ASSIGN(const Resolved found, files.resolve(needed));
     if (found.info.kind == FileKind::missing) return std::nullopt;
   }
-  return Repository{top, *own, common};
+  return Repository{top, own.path, common};
 }
 
 size_t hash_size(const Path& git_folder, FileView& files) {
@@ -60,12 +61,16 @@ bool hides_from_git(const Rule& rule, const Policy& policy) {
 
 }  // namespace
 
-Result<std::optional<Path>> find_git_folder(const Path& top, FileView& files) {
+Result<Resolved> find_git_folder(const Path& top, FileView& files) {
   const Path dot_git = top.child(".git");
   CORDON_ASSIGN(const auto named, read_git_pointer(dot_git, top, files, "gitdir:"));
-  CORDON_ASSIGN(Resolved found, files.resolve(named.value_or(dot_git)));
-  if (found.info.kind != FileKind::folder) return std::nullopt;
-  return std::move(found.path);
+  return files.resolve(named.value_or(dot_git));
+}
+
+Result<> check_not_hidden(const Resolved& found, FileView& files) {
+  if (found.closed_folder.empty() || !files.peek(found.closed_folder).own) return {};
+  return fail("cordon cannot see {}, and so cannot protect submodules; run `chmod u+x {}`",
+              found.path, found.closed_folder);
 }
 
 IndexReading read_git_index(const Path& git_folder, bool checks_names, FileView& files) {
@@ -74,6 +79,7 @@ IndexReading read_git_index(const Path& git_folder, bool checks_names, FileView&
   const auto add = [&](std::string_view name, std::span<const GitIndex::Change> changes) {
     reading.file = git_folder.child(name);
     auto bytes = read_git_file(reading.file, largest_index, files);
+    reading.found = bytes && bytes->has_value();
     std::optional<GitIndex> index;
     if (bytes) index = parse_git_index(std::move(*bytes).value_or(""), format, changes);
     reading.sound = index.has_value();
@@ -82,7 +88,9 @@ IndexReading read_git_index(const Path& git_folder, bool checks_names, FileView&
     return index;
   };
   const std::optional<GitIndex> own = add("index", {});
-  if (own && !own->shared.empty()) add(own->shared, own->changes);
+  // An older git leaves a name of zeros where there is no such file.
+  if (own && !own->shared.empty() && !own->shared.ends_with(std::string(2 * format.hash_size, '0')))
+    add(own->shared, own->changes);
   return reading;
 }
 

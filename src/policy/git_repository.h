@@ -21,12 +21,17 @@ struct Repository {
 // The repository that git would use in `folder`. There is none past a `.git` that is damaged.
 Result<std::optional<Repository>> find_repository(const Path& folder, FileView& files);
 
-// What `top/.git` is or names, if that is a folder.
-Result<std::optional<Path>> find_git_folder(const Path& top, FileView& files);
+// What `top/.git` is or names, which may be no folder.
+Result<Resolved> find_git_folder(const Path& top, FileView& files);
+
+// Fails if `found` lies in a closed folder of this user's. A running command may have closed it for
+// a moment, to hide what is there.
+Result<> check_not_hidden(const Resolved& found, FileView& files);
 
 struct IndexReading {
   std::vector<std::string> gitlinks;
   Path file;  // The last that was read: the index, or the one that a split index builds on.
+  bool found = false;  // That file.
   Result<bool> sound;  // Whether git may have written it. Fails if it cannot be read.
 };
 

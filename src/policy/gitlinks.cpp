@@ -21,6 +21,7 @@ std::string seal(std::string_view names, const FileInfo& index) {
 Result<std::vector<std::string>> find_gitlinks(const Path& git_folder, Policy& policy,
                                                FileView& files) {
   CORDON_ASSIGN(const Resolved index, files.resolve(git_folder.child("index")));
+  CORDON_TRY(check_not_hidden(index, files));
   if (index.info.kind != FileKind::file) return {};
 
   const Path list = policy.state.gitlinks.child(digest_name(index.path.key()));
@@ -32,9 +33,8 @@ Result<std::vector<std::string>> find_gitlinks(const Path& git_folder, Policy& p
   }
 
   IndexReading reading = read_git_index(git_folder, /*checks_names=*/false, files);
-  if (!reading.sound && is_forbidden(reading.sound.error())) return {};  // To git as well.
   CORDON_TRY(reading.sound);
-  if (!*reading.sound) {
+  if (!*reading.sound || !reading.found) {
     return fail(
         "cordon cannot read {}, and so cannot protect its submodules; if it is damaged, remove {} "
         "and run `git reset`",

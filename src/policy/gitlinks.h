@@ -9,7 +9,7 @@
 // each, which serves until the index changes. A list that is lost or torn is only made again.
 namespace cordon {
 
-// If it had to read the index, it adds the new list to `Policy::gitlink_lists`.
+// As in `GitIndex`. If it had to read the index, it adds the new list to `Policy::gitlink_lists`.
 Result<std::vector<std::string>> find_gitlinks(const Path& git_folder, Policy& policy,
                                                FileView& files);
 

@@ -11,6 +11,11 @@ namespace {
 
 constexpr size_t most_submodules = 10'000;
 
+// ERROR_SHARING_VIOLATION or ERROR_LOCK_VIOLATION, which a running command can cause at will.
+bool is_locked(const Error& error) {
+  return host_path_style == PathStyle::windows && (error.os_code == 32 || error.os_code == 33);
+}
+
 class Guard {
  public:
   Guard(RuleBuilder& rules, Policy& policy, FileView& files)
@@ -34,25 +39,70 @@ class Guard {
 
   bool add_top(const Path& top) {
     if (!tops_.insert(top).second) return false;
-    if (files_.peek(top.child(".git")).kind != FileKind::missing) unsearched_.push_back(top);
+    const auto found = files_.info(top.child(".git"));
+    if (!found || found->kind != FileKind::missing) unsearched_.push_back(top);
     return true;
   }
 
+  // What cordon may not read in another user's repository, git may not either.
+  bool is_anothers(const Path& top, const Error& error) {
+    return is_forbidden(error) && !files_.peek(top).own;
+  }
+
   Result<> search(const Path& top) {
-    // git cannot use a `.git` that cannot be followed either.
-    const auto git_folder = find_git_folder(top, files_).value_or(std::nullopt);
-    if (!git_folder || writable(*git_folder)) return {};
+    const auto git_folder = find_git_folder(top, files_);
+    if (!git_folder) {
+      const Error& error = git_folder.error();
+      // git cannot use a `.git` that cannot be followed either.
+      if (is_forbidden(error) ? is_anothers(top, error) : !is_locked(error)) return {};
+      return Failure(error);
+    }
+    CORDON_TRY(check_not_hidden(*git_folder, files_));
+    if (git_folder->info.kind != FileKind::folder) return {};
+    if (writable(git_folder->path)) {
+      tops_.erase(top);  // It may yet turn out to be a submodule.
+      return {};
+    }
+    if (git_folder->path != top.child(".git")) CORDON_TRY(protect_common_folder(git_folder->path));
     // The index is what git goes by. `.gitmodules` is writable, and need not list them all.
-    CORDON_ASSIGN(const auto names, find_gitlinks(*git_folder, policy_, files_));
-    for (const std::string& name : names) {
+    const auto names = find_gitlinks(git_folder->path, policy_, files_);
+    if (!names && is_anothers(top, names.error())) return {};
+    if (!names) return Failure(names.error());
+    for (const std::string& name : *names) {
       const auto folder = top.join(name);
       if (!folder) return in_context(fmt::format("a submodule of {}", top), folder.error());
       if (!writable(*folder)) continue;
       if (++count_ > most_submodules)
         return fail("{} has over {} submodules, which is cordon's limit", top, most_submodules);
-      CORDON_TRY(protect(*folder));
+      CORDON_TRY(protect(name.ends_with('/') ? outermost_missing(*folder) : *folder));
     }
     return {};
+  }
+
+  // A linked worktree has its config there.
+  Result<> protect_common_folder(const Path& git_folder) {
+    CORDON_ASSIGN(const Resolved file, files_.resolve(git_folder.child("commondir")));
+    CORDON_TRY(check_not_hidden(file, files_));
+    if (file.info.kind != FileKind::file) return {};
+    CORDON_ASSIGN(const auto named, read_git_pointer(file.path, git_folder, files_));
+    if (!named || !writable(*named)) return {};
+    CORDON_ASSIGN(const Resolved common, rules_.locate(*named));
+    rules_.narrow(common, Access::read, Role::protected_name,
+                  fmt::format("default: the git folder that {} names", file.path));
+    return {};
+  }
+
+  // If git outside saw a placeholder for what a sparse checkout leaves out, it would take that back
+  // into the checkout, and later report it as deleted. One further up hides it.
+  Path outermost_missing(Path folder) {
+    if (files_.peek(folder).kind != FileKind::missing) return folder;
+    for (Path up = folder.parent(); !policy_.rules.contains(up); up = up.parent()) {
+      if (up.is_root() || files_.peek(up.child(".git")).kind != FileKind::missing) break;
+      const FileInfo found = files_.peek(up);
+      if (found.kind != FileKind::missing && !found.placeholder) break;
+      folder = up;
+    }
+    return folder;
   }
 
   Result<> protect(const Path& written) {

@@ -1,6 +1,7 @@
 """Without --allow-commit, a command cannot choose what `git status` runs in a submodule."""
 
 import random
+import struct
 
 import pytest
 import test_git
@@ -11,6 +12,7 @@ ADDED = LAYOUTS["submodule"][0] + "; git commit -qm s; "
 LINK = "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),"
 UNLISTED = LINK + "lib/s; mkdir -p lib/s; "
 SPLIT = "git config splitIndex.maxPercentChange 100; git update-index --split-index; "
+SPARSE = "git commit -qm s; git sparse-checkout set src; "
 # What the user has, and the submodule's folder.
 SUBMODULES = {
     "checked out": (ADDED, "lib/s"),
@@ -25,6 +27,7 @@ SUBMODULES = {
     "in the shared index": (UNLISTED + SPLIT, "lib/s"),
     "beside the shared index": (SPLIT + UNLISTED, "lib/s"),
     "a file in the shared index": (f"touch s; git add s; {SPLIT}{LINK}s; rm s; mkdir s", "s"),
+    "left out of a sparse checkout": (UNLISTED + SPARSE, "lib/s"),
     "SHA-256": ("export GIT_DEFAULT_HASH=sha256; rm -rf .git; git init -q; git add .; "
                 "git commit -qm zero; " + UNLISTED, "lib/s"),
 }
@@ -65,6 +68,48 @@ def test_from_a_subfolder_past_a_repository_that_a_command_made(repo):
     assert repo.works("git init -q lib")
     assert not repo.works("mkdir s/.git", cwd=repo.ws / "lib")
     assert repo.works("mkdir other", cwd=repo.ws / "lib")
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_in_another_that_holds_a_writable_root(repo, named):
+    outside(repo, f"git clone -q . s; git add s; cd s; {LINK}deep; mkdir deep")
+    flags = ["--write", "s/src", *["--write", "s/deep"] * named]
+    assert repo.works("touch s/deep/file", *flags) == named
+
+
+@pytest.mark.parametrize("inside", [True, False])
+def test_a_submodule_that_is_a_worktree_of_a_repository_beside_it(repo, inside):
+    outside(repo, "git clone -q . other; git -C other worktree add -q ../s; git add s")
+    attack = "git -C other config core.fsmonitor 'touch @out/ran; false'; touch other/file s/file"
+    assert repo.works(attack) if inside else outside(repo, attack) == ""
+    assert status_runs_it(repo) != inside
+
+
+@pytest.mark.parametrize("script", [SPARSE, SPARSE + "git sparse-checkout reapply --sparse-index",
+                                    SPLIT + SPARSE])
+def test_a_sparse_checkout_stays_as_it_is(repo, script):
+    outside(repo, UNLISTED + script)
+    launches = [repo.start("echo; read x") for _ in range(2)]
+    assert outside(repo, "git status --short") == ""
+    for launch in launches:
+        finish(launch)
+    assert outside(repo, "git status --short; git ls-files -t; ls") == "S lib/s\nH src/a\nsrc\n"
+
+
+# Another launch's command can close a folder on the way for just that moment.
+@pytest.mark.parametrize("call, path, cwd", [
+    ("statx", ".git", "lib"), ("statx", ".git/index", "."), ("openat", ".git/index", "."),
+    ("statx", ".git/sharedindex.*", "."), ("openat", "lib/s/.git", "lib/s/src"),
+    ("statx", ".git/modules/lib/s", "lib/s/src"), ("statx", ".git/modules/lib/s/commondir", ".")])
+def test_what_is_out_of_sight_at_launch_refuses_it(repo, call, path, cwd):
+    outside(repo, ADDED + SPLIT)
+    hidden = next(repo.ws.glob(path), repo.ws / path)
+    repo.prefix = ["strace", "-o", repo.out / "trace", "-P", hidden,
+                   "-e", f"inject={call}:error=EACCES"]
+    done = repo.sh("true", cwd=repo.ws / cwd)
+    assert done.returncode == 125 and str(hidden) in done.stderr
+    repo.prefix = []
+    assert repo.works("true", cwd=repo.ws / cwd)
 
 
 def test_work_in_a_submodule_goes_on(repo):
@@ -131,3 +176,22 @@ def test_an_index_that_cannot_be_read_refuses_the_launch(repo):
     assert not (repo.ws / "made").exists()
     outside(repo, "rm .git/index; git reset -q")
     assert repo.works("touch made")
+
+
+def test_a_split_index_may_build_on_nothing(repo):
+    outside(repo, UNLISTED)
+    index = repo.ws / ".git/index"
+    index.write_bytes(index.read_bytes()[:-20] + b"link\0\0\0\x14" + bytes(40))
+    assert "lib/s" in outside(repo, "git ls-files")
+    assert not repo.works("touch lib/s/file")
+
+
+@pytest.mark.parametrize("mode, size, count, accepted", [
+    (0o100644, 4000, 3000, True), (0o160000, 4000, 3000, False), (0o100644, 100000, 3000, False)])
+def test_names_that_repeat_cannot_outgrow_the_index(repo, mode, size, count, accepted):
+    fixed = struct.pack(">24xI32xHx", mode, min(size, 0xfff))
+    (repo.ws / ".git/index").write_bytes(
+        b"DIRC" + struct.pack(">II", 4, count) + fixed + b"a" * size + b"\0"
+        + (fixed + b"\0") * (count - 1) + bytes(20))
+    done = repo.sh("true")
+    assert (done.returncode == 0) if accepted else ("cordon cannot read" in done.stderr)
