@@ -35,13 +35,7 @@ void Link::cancel_deadline() { ++deadline_number_; }
 
 Task<Result<>> Link::connect(Socket& socket, IpAddress address, std::uint16_t port,
                              std::chrono::milliseconds time) {
-  asio::ip::address target = asio::ip::address_v6(address.bytes);
-  if (!address.version_6) {
-    const asio::ip::address_v4::bytes_type bytes{address.bytes[0], address.bytes[1],
-                                                 address.bytes[2], address.bytes[3]};
-    target = asio::ip::address_v4(bytes);
-  }
-  const asio::ip::tcp::endpoint endpoint(target, port);
+  const asio::ip::tcp::endpoint endpoint(to_asio(address), port);
   error_code error;
   set_deadline(socket, time);
   if (socket.is_open() || !socket.open(endpoint.protocol(), error))
@@ -121,7 +115,11 @@ Task<bool> Link::pass_bytes(Socket& from, std::string& already_read, Socket& to,
 Task<> Link::pass_to_the_end(Socket& from, Socket& to) {
   const Pumped pumped = co_await pump(from, to, std::nullopt);
   if (pumped == Pumped::read_failed) reset();
-  if (&from == &inside) output_ended_ = true;
+  pass_end(to);
+}
+
+void Link::pass_end(Socket& to) {
+  if (&to == &outside) output_ended_ = true;
   end_output(to);
   half_closed_ = true;
   set_deadline(to, hub.limits.stall_time);
@@ -153,6 +151,12 @@ void keep_private(Socket::native_handle_type socket) {
 #else
   ::fcntl(socket, F_SETFD, FD_CLOEXEC);
 #endif
+}
+
+asio::ip::address to_asio(const IpAddress& address) {
+  const auto& bytes = address.bytes;
+  if (address.version_6) return asio::ip::address_v6(bytes);
+  return asio::ip::address_v4({bytes[0], bytes[1], bytes[2], bytes[3]});
 }
 
 void end_output(Socket& socket) {

@@ -45,6 +45,8 @@ class Link : public std::enable_shared_from_this<Link> {
   Task<bool> pass_bytes(Socket& from, std::string& already_read, Socket& to, std::uint64_t length);
   // Copies until `from` ends, and passes that end on.
   Task<> pass_to_the_end(Socket& from, Socket& to);
+  // Tells `to` that the other side has ended.
+  void pass_end(Socket& to);
   // Copies both ways from now on. The end of one way leaves the other open.
   void tunnel();
   // Closes both so that each peer sees a failure, not an end.
@@ -69,6 +71,8 @@ class Link : public std::enable_shared_from_this<Link> {
 
 // Keeps the socket from the programs that the caller starts.
 void keep_private(Socket::native_handle_type socket);
+
+asio::ip::address to_asio(const IpAddress& address);
 
 void end_output(Socket& socket);
 

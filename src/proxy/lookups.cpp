@@ -20,8 +20,10 @@ Result<std::vector<IpAddress>> look_up(const std::string& name) {
   wanted.ai_socktype = SOCK_STREAM;
   addrinfo* first = nullptr;
   // A canonical name is ASCII, so Windows' narrow call takes it as it is.
-  if (::getaddrinfo(name.c_str(), nullptr, &wanted, &first) != 0)
-    return fail("the name `{}` was not found", name);
+  const int status = ::getaddrinfo(name.c_str(), nullptr, &wanted, &first);
+  if (status == EAI_AGAIN)
+    return with_kind(ErrorKind::stale, fail("the resolver gave no answer for `{}`", name));
+  if (status != 0) return fail("the name `{}` was not found", name);
   std::vector<IpAddress> addresses;
   for (const addrinfo* one = first; one != nullptr; one = one->ai_next) {
     IpAddress& address = addresses.emplace_back(one->ai_family == AF_INET6);
@@ -46,7 +48,7 @@ Result<std::vector<IpAddress>> look_up(const std::string& name) {
 struct Lookups::Lookup {
   asio::steady_timer patience;
   Addresses result;
-  Clock::time_point begun = Clock::now();
+  Clock::time_point good_until = Clock::now() + remembered_for;
   bool done = false;
 };
 
@@ -81,7 +83,10 @@ void Lookups::work(Queue& queue) {
       if (!lookup) return;
       lookup->result = result;
       lookup->done = true;
-      lookup->patience.cancel();
+      const bool in_time = lookup->patience.cancel() > 0;
+      // A client's retry asks again, unless that is too slow to wait for.
+      if (in_time && !result && result.error().kind == ErrorKind::stale)
+        lookup->good_until = Clock::time_point::min();
     });
   }
   --queue.threads;
@@ -90,7 +95,7 @@ void Lookups::work(Queue& queue) {
 Task<Lookups::Addresses> Lookups::find(std::string name, std::chrono::milliseconds patience) {
   if (recent_.size() == max_remembered) recent_.clear();
   std::shared_ptr<Lookup> lookup = recent_[name];
-  if (!lookup || Clock::now() - lookup->begun > remembered_for) {
+  if (!lookup || Clock::now() > lookup->good_until) {
     lookup = std::make_shared<Lookup>(asio::steady_timer(loop_, patience),
                                       fail("looking up `{}` took too long", name));
     recent_[name] = lookup;

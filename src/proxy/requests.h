@@ -26,7 +26,6 @@ enum Reply : char {
   failed = 1,
   not_allowed = 2,
   unreachable = 4,
-  refused = 5,
   command_unknown = 7,
   address_unknown = 8
 };

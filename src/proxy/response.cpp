@@ -66,10 +66,14 @@ Task<> pass_response(Link& link, std::shared_ptr<Response> response) {
 }
 
 Task<unsigned> read_tunnel_status(Link& link, std::string& surplus) {
-  Parser parser;
-  parser.skip(true);
-  const bool read = co_await follow(link, parser, surplus, false, false);
-  co_return read ? parser.get().result_int() : 0;
+  for (;;) {
+    Parser parser;
+    parser.header_limit(link.hub.limits.head_bytes);
+    parser.skip(true);
+    const bool read = co_await follow(link, parser, surplus, false, false);
+    const unsigned status = read ? parser.get().result_int() : 0;
+    if (status / 100 != 1) co_return status;
+  }
 }
 
 }  // namespace cordon::proxy

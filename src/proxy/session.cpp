@@ -1,9 +1,8 @@
 #include "proxy/session.h"
 
-#include <boost/beast/core/detail/base64.hpp>
-
 #include "base/text.h"
 #include "proxy/http_input.h"
+#include "proxy/reach.h"
 #include "proxy/requests.h"
 #include "proxy/response.h"
 
@@ -14,29 +13,8 @@ using RequestParser = http::request_parser<http::buffer_body>;
 using namespace std::chrono_literals;
 
 constexpr size_t chunk_size = 16 << 10;
-// Behind the user's proxy this machine may know no outside name, and be slow to say so.
-constexpr auto lookup_time_behind_a_proxy = 2s;
-
-// Why a request ends without reaching its host.
-struct Refusal {
-  int status;
-  std::string reason;
-};
-using Attempt = std::expected<void, Refusal>;
-
-std::unexpected<Refusal> refuse(int status, std::string reason) {
-  return std::unexpected(Refusal{status, std::move(reason)});
-}
 
 std::string_view view(boost::beast::string_view text) { return {text.data(), text.size()}; }
-
-std::string authorization(const Upstream& upstream) {
-  namespace base64 = boost::beast::detail::base64;
-  if (upstream.credentials.empty()) return {};
-  std::string encoded(base64::encoded_size(upstream.credentials.size()), '\0');
-  base64::encode(encoded.data(), upstream.credentials.data(), upstream.credentials.size());
-  return fmt::format("Proxy-Authorization: Basic {}\r\n", encoded);
-}
 
 // Written afresh from what was parsed, so that no later server can read it another way.
 std::string outgoing_head(RequestParser& parser, const HttpTarget& target,
@@ -72,7 +50,7 @@ class Session {
 
   Task<> run() {
     link_.set_deadline(link_.inside, limits_.request_head_time);
-    const bool spoke = co_await read_more();
+    const bool spoke = co_await await_request();
     if (!spoke) co_return;
     if (pending_.front() == socks::version) {
       co_await serve_socks();
@@ -83,8 +61,8 @@ class Session {
       if (!attempt) co_await answer(attempt.error());
       if (!attempt || done_) co_return;
       // Reading on meanwhile shows if the client gives up on its answer.
-      if (pending_.empty()) co_await read_more();
-      if (pending_.empty()) break;
+      const bool asks_again = co_await await_request();
+      if (!asks_again) break;
       const Response::End end = co_await finish_response();
       if (end != Response::End::complete) {
         co_await part_with("");
@@ -92,11 +70,19 @@ class Session {
       }
       link_.set_deadline(link_.inside, limits_.request_head_time);
     }
-    co_await link_.pass_to_the_end(link_.inside, link_.outside);
+    link_.pass_end(link_.outside);
   }
 
  private:
   Task<bool> read_more() { return link_.read(link_.inside, pending_); }
+
+  // False at the client's end. Some clients put an empty line after a body (RFC 9112, 2.2).
+  Task<bool> await_request() {
+    bool open = true;
+    while (open && pending_.erase(0, pending_.find_first_not_of("\r\n")).empty())
+      open = co_await read_more();
+    co_return open;
+  }
 
   Task<Response::End> finish_response() {
     error_code cancelled;
@@ -154,16 +140,16 @@ class Session {
   Task<Attempt> forward(RequestParser& parser) {
     const auto target = parse_http_target(view(parser.get().target()));
     if (!target) co_return refuse(400, target.error().message);
-    const http::verb method = parser.get().method();
     const Upstream* upstream = settings_.upstream.find(target->destination, false);
-    if (upstream && method == http::verb::trace)
+    // Squid takes a method in either case.
+    if (upstream && fold_case(view(parser.get().method_string())) == "TRACE")
       co_return refuse(405, "TRACE would show your proxy's password");
     if (!can_reuse_server(target->destination)) {
       const Attempt attempt = co_await open(target->destination, false);
       if (!attempt) co_return attempt;
     }
     response_ = std::make_shared<Response>(link_.hub);
-    response_->to_head_request = method == http::verb::head;
+    response_->to_head_request = parser.get().method() == http::verb::head;
     response_->to_upgrade_request = parser.upgrade();
     const std::string head = outgoing_head(parser, *target, upstream);
     bool passed = co_await link_.send(link_.outside, head);
@@ -208,79 +194,9 @@ class Session {
     co_return co_await link_.send(link_.outside, "0\r\n\r\n");
   }
 
-  std::unexpected<Refusal> block(const Destination& destination, const HostVerdict& verdict) const {
-    if (link_.hub.on_blocked) link_.hub.on_blocked(destination, verdict);
-    return refuse(403, fmt::format("{} is blocked: {}{}{}", destination.text(), verdict.reason,
-                                   verdict.remedy.empty() ? "" : "; allow it with --allow-domain ",
-                                   verdict.remedy));
-  }
-
-  Task<Lookups::Addresses> addresses_of(const Destination& destination,
-                                        std::chrono::milliseconds patience) {
-    if (destination.address) co_return std::vector<IpAddress>(1, *destination.address);
-    co_return co_await link_.hub.lookups.find(destination.host, patience);
-  }
-
-  // The one way to a server. A name is judged before it is looked up, since a lookup is a message
-  // too, and only an address that was judged is connected to.
   Task<Attempt> open(const Destination& destination, bool tunnel) {
-    link_.outside = Socket(link_.hub.loop);
     server_ = destination;
-    HostVerdict verdict = decide_host(settings_.hosts, destination);
-    if (!verdict.allowed) co_return block(destination, verdict);
-    const Upstream* upstream = settings_.upstream.find(destination, tunnel);
-    const std::chrono::milliseconds patience =
-        upstream ? lookup_time_behind_a_proxy : limits_.connect_time;
-    auto addresses = co_await addresses_of(destination, patience);
-    if (addresses && !destination.address) {
-      std::erase_if(*addresses, [&](const IpAddress& address) {
-        HostVerdict own = decide_address(settings_.hosts, destination, address);
-        if (!own.allowed && verdict.allowed) verdict = own;
-        return !own.allowed;
-      });
-      // The user's proxy gets the name, and may pick any of its addresses.
-      if (addresses->empty() || (upstream && !verdict.allowed))
-        co_return block(destination, verdict);
-    }
-    if (upstream) addresses = co_await addresses_of(upstream->server, limits_.connect_time);
-    if (!addresses) co_return refuse(502, addresses.error().message);
-
-    Result<> connected;
-    for (const IpAddress& address : *addresses) {
-      const auto time =
-          &address == &addresses->back() ? limits_.connect_time : limits_.connect_time / 10;
-      connected = co_await link_.connect(link_.outside, address,
-                                         upstream ? upstream->server.port : destination.port, time);
-      if (!connected) continue;
-      if (!upstream) co_return refuse_own_address(destination, address);
-      if (tunnel) co_return co_await ask_for_tunnel(*upstream, destination);
-      co_return Attempt();
-    }
-    co_return refuse(502, connected.error().message);
-  }
-
-  // Connecting, before a byte is sent, is what shows that a public address is this machine's own.
-  Attempt refuse_own_address(const Destination& destination, const IpAddress& address) {
-    error_code error;
-    if (!address.is_public() || link_.outside.local_endpoint(error).address() !=
-                                    link_.outside.remote_endpoint(error).address())
-      return {};
-    const HostVerdict verdict = decide_address(settings_.hosts, destination, address, /*own=*/true);
-    if (verdict.allowed) return {};
-    link_.outside = Socket(link_.hub.loop);
-    return block(destination, verdict);
-  }
-
-  Task<Attempt> ask_for_tunnel(const Upstream& upstream, const Destination& destination) {
-    const std::string request = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n",
-                                            destination.text(), authorization(upstream));
-    link_.set_deadline(link_.outside, limits_.connect_time);
-    co_await link_.send(link_.outside, request);
-    const unsigned status = co_await read_tunnel_status(link_, early_answer_);
-    link_.cancel_deadline();
-    if (status / 100 == 2) co_return Attempt();
-    if (status == 0) co_return refuse(502, "the upstream proxy gave no valid answer");
-    co_return refuse(502, fmt::format("the upstream proxy answered {}", status));
+    return reach(link_, destination, tunnel, early_answer_);
   }
 
   Task<> begin_tunnel(std::string answer) {

@@ -394,6 +394,38 @@ TEST(Proxy, GoesThroughTheUsersProxy) {
   EXPECT_EQ(gate.accepted, 2);
 }
 
+TEST(Proxy, SendsTheUsersProxyNoTraceInAnySpelling) {
+  Server gate(reflect);
+  const Running proxy("192.0.2.1", {}, upstreams("u:p@" + gate.address()));
+  const std::string rest = " http://192.0.2.1/ HTTP/1.1\r\nMax-Forwards: 0\r\n\r\n";
+  for (const char* method : {"TRACE", "trace", "Trace"})
+    EXPECT_EQ(proxy.ask(method + rest).substr(0, 12), "HTTP/1.1 405") << method;
+  EXPECT_EQ(gate.accepted, 0);
+  EXPECT_EQ(proxy.ask("OPTIONS" + rest).substr(0, 12), "HTTP/1.1 200");
+}
+
+TEST(Proxy, PassesOverAnInterimAnswerOfTheUsersProxy) {
+  Server gate([](Connection& client) {
+    client.read_through("\r\n\r\n");
+    client.send("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nVia: " + std::string(9000, 'x') +
+                "\r\n\r\nhello");
+  });
+  const Running proxy("192.0.2.1", {}, upstreams(gate.address()));
+  EXPECT_EQ(proxy.send("CONNECT 192.0.2.1:443 HTTP/1.1\r\n\r\n").read_to_end(),
+            "HTTP/1.1 200 Connection established\r\n\r\nhello");
+}
+
+TEST(Proxy, PassesOverEmptyLinesBeforeARequest) {
+  Server server(reflect);
+  const Running proxy(server.address());
+  const std::string post =
+      "POST http://" + server.address() + "/ HTTP/1.1\r\nContent-Length: 2\r\n\r\nhi\r\n";
+  Connection client = proxy.send("\r\n" + post + post);
+  for (int i = 0; i < 2; ++i) EXPECT_TRUE(read_response(client).ends_with("\r\n\r\nhi"));
+  client.end_output();
+  EXPECT_EQ(client.read_to_end(), "");
+}
+
 TEST(Proxy, ServesOnlyThePeersThatItsCheckAdmits) {
   Server server(reflect);
   std::atomic<bool> admit = false;
