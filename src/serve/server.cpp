@@ -6,6 +6,7 @@
 #include "base/shortage.h"
 #include "cordon/cordon.h"
 #include "protocol/frame.h"
+#include "serve/room.h"
 #include "serve/served_command.h"
 
 namespace cordon::serve {
@@ -42,7 +43,12 @@ class Server : public std::enable_shared_from_this<Server> {
 
   // A client that has gone ends the requests too, which is what stops the commands.
   void send(const Message& message) {
-    const auto frame = protocol::encode_frame(protocol::encode(message));
+    auto frame = protocol::encode_frame(protocol::encode(message));
+    if (!frame) {  // An error may repeat most of its request, and the client waits for it.
+      const Fault fault{protocol::Stage::spawn_child,
+                        fail("the command failed, with an error too long for a frame").error()};
+      frame = protocol::encode_frame(protocol::encode({fault, message.id}));
+    }
     const std::scoped_lock lock(sending_);
     if (frame) static_cast<void>(write_all(options_.answers, *frame));
   }
@@ -176,6 +182,7 @@ class Server : public std::enable_shared_from_this<Server> {
 }  // namespace
 
 Result<> run_server(const ServerOptions& options) {
+  make_room(options.answers);
   const auto server = std::make_shared<Server>(options);
   Result<> read = server->serve_until_input_ends();
   server->end_all();

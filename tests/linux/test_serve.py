@@ -218,3 +218,8 @@ def test_each_client_as_a_program(lab, language):
     done = lab.client(language, "sh", "-c", "seq 500000; cat a.env || exit 3")
     assert (done.returncode, done.stdout.split()[-1]) == (3, "500000") and "denied" in done.stderr
     assert "was not found" in lab.client(language, "no-such-command").stderr
+
+
+def test_an_error_too_long_for_a_frame_still_ends_the_command(serve):
+    serve.send(1, "spawn_request", command=["x" * ((8 << 20) - 100)])
+    assert "too long for a frame" in serve.end(1)["message"]
