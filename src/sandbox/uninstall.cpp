@@ -10,6 +10,7 @@
 #ifdef _WIN32
 #include "windows/setup/win32/elevation.h"
 #else
+#include "linux/footprint.h"
 #include "linux/journal.h"
 #endif
 
@@ -18,12 +19,18 @@ namespace {
 
 using Steps = std::vector<Step>;
 
+// From the user's home.
+constexpr std::string_view usual_home =
+    host_path_style == PathStyle::posix ? ".cordon" : "AppData/Local/cordon";
+
 Result<Steps> clean_everything(bool dry_run) {
   CORDON_ASSIGN(Steps steps, clean(std::nullopt, dry_run));
   const auto kept = std::ranges::find(steps, "keep", &Step::action);
   if (kept == steps.end()) return steps;
   return fail("a sandboxed command still runs, and uses {}; end it and try again", kept->subject);
 }
+
+Step removal_of(const Path& folder) { return {"remove folder", folder.text(), true}; }
 
 // Removes only what cordon keeps there, since CORDON_HOME may name a folder with a `state` of its
 // own. What `clean` has emptied goes only while it is empty.
@@ -40,8 +47,33 @@ Result<Step> remove_state(const StateFolders& state, FileView& files) {
   CORDON_TRY(remove_empty_folder(state.logs));
   CORDON_TRY(remove_tree(link_records(state)));
   CORDON_ASSIGN(const bool is_gone, remove_empty_folder(state.root));
-  if (is_gone) return Step{"remove folder", state.root.text(), true};
+  if (is_gone) return removal_of(state.root);
   return Step{"keep", state.root.text(), false, {{"because", "it holds what cordon did not make"}}};
+}
+
+// Whether the folder above the state is cordon's own as well: the user has not chosen it, by
+// CORDON_HOME or a link, and has put nothing in it.
+Result<bool> has_bare_home(const StateFolders& state, const Host& host, FileView& files) {
+  CORDON_ASSIGN(const Resolved user, files.resolve(host.home));
+  CORDON_ASSIGN(const Path usual, user.path.join(usual_home));
+  if (state.root.parent() != usual) return false;
+  bool is_bare = true;
+  CORDON_TRY(files.list(usual, [&](std::string_view name, FileKind /*kind*/) {
+    is_bare = is_bare && name == state.root.name();
+  }));
+  return is_bare;
+}
+
+// Returns whether it is gone.
+Result<bool> remove_home(const Path& home) {
+#ifdef _WIN32
+  return remove_empty_folder(home);
+#else
+  // A launch from another CORDON_HOME may have a mount on it, which removing it would undo.
+  CORDON_TRY(linux_backend::HeldFolders().hold({.path = home}, /*ours=*/true));
+  CORDON_ASSIGN(const FileInfo left, host_file_view()->info(home));
+  return left.kind == FileKind::missing;
+#endif
 }
 
 Result<Steps> undo_setup([[maybe_unused]] const windows::setup::SetupOptions& options) {
@@ -76,9 +108,13 @@ Result<Steps> uninstall(const windows::setup::SetupOptions& options) {
   for (const StateFolders& folders : states) {
     CORDON_ASSIGN(const FileInfo root, files->info(folders.root));
     if (root.kind == FileKind::missing) continue;
-    CORDON_ASSIGN(steps.emplace_back(), options.dry_run
-                                            ? Step{"remove folder", folders.root.text(), true}
-                                            : remove_state(folders, *files));
+    CORDON_ASSIGN(const bool is_bare, has_bare_home(folders, host, *files));
+    CORDON_ASSIGN(steps.emplace_back(),
+                  options.dry_run ? removal_of(folders.root) : remove_state(folders, *files));
+    if (!is_bare) continue;
+    const Path home = folders.root.parent();
+    CORDON_ASSIGN(const bool is_gone, options.dry_run ? Result<bool>(true) : remove_home(home));
+    if (is_gone) steps.push_back(removal_of(home));
   }
   return steps;
 }

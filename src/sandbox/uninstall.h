@@ -6,8 +6,8 @@
 
 namespace cordon {
 
-// Undoes all that setup and launches made, the state folder included, and never the config.
-// Refuses while a command runs. For another user, only what setup made.
+// Undoes all that setup and launches made, the state folder included, and the default home if
+// that leaves it empty. Refuses while a command runs. For another user, only what setup made.
 Result<std::vector<Step>> uninstall(const windows::setup::SetupOptions& options);
 
 }  // namespace cordon

@@ -41,6 +41,27 @@ def test_uninstall_leaves_what_others_keep_in_a_folder_named_state(lab):
     assert lab.snapshot() == before
 
 
+@pytest.mark.parametrize("mine", ["", "home/.cordon/config.toml", "out/own/ home/.cordon>@out/own"])
+def test_uninstall_removes_the_default_home_unless_the_user_has_made_it_theirs(lab, mine):
+    del lab.env["CORDON_HOME"]
+    lab.make(mine)
+    if mine.endswith(".toml"):
+        (lab.root / mine).write_text("")
+    before = lab.snapshot()
+    assert lab.works("true") and lab.snapshot() != before
+    planned, done = (lab.cordon("uninstall", *flags).stdout for flags in (["--dry-run"], []))
+    assert planned.splitlines()[1:] == done.splitlines()[1:] and lab.snapshot() == before
+
+
+def test_uninstall_leaves_the_default_home_to_a_launch_that_guards_it(lab):
+    usual = {"CORDON_HOME": ""}
+    assert lab.works("true", env=usual)
+    live = lab.start("echo up; read x; touch ~/beside && echo open; "
+                     "mkdir -p ~/.cordon; touch ~/.cordon/config.toml", "--write", lab.home)
+    assert lab.cordon("uninstall", env=usual).returncode == 0
+    assert live.communicate("\n")[0] == "open\n" and os.listdir(lab.home / ".cordon") == []
+
+
 def test_the_plan_of_setup_prints_here_too(lab):
     before = lab.snapshot()
     plan = lab.cordon("setup", "--dry-run", "--proxy-ports", "2000-2009").stdout

@@ -230,3 +230,16 @@ def test_the_shipped_service_fails_closed_where_accounts_are_not_kept(machine, c
 def test_the_elevated_side_checks_its_arguments(cordon, arguments, words):
     done = cordon("setup", *arguments)
     assert done.returncode == 125 and words in done.stderr
+
+
+def test_uninstall_removes_the_default_home_unless_it_has_a_config(machine):
+    usual = {"CORDON_HOME": ""}
+    home = next(machine.drive.glob("users/*/AppData/Local")) / "cordon"
+    for has_config in True, False:
+        assert machine.cordon.run("cmd", "/c", "exit", env=usual).returncode == 0
+        assert (home / "state").exists()
+        if has_config:
+            (home / "config.toml").touch()
+        machine.ok("uninstall", env=usual)
+        assert home.exists() == has_config
+        (home / "config.toml").unlink(missing_ok=True)
