@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "base/path.h"
@@ -10,9 +9,6 @@ namespace cordon::selftest {
 
 // The owner, the DACL with whether it is protected, and the labels.
 std::string sddl_of(const windows::Descriptor& descriptor);
-
-// A PSECURITY_DESCRIPTOR, as Windows reads `sddl`.
-Result<std::shared_ptr<void>> parse_sddl(const std::string& sddl);
 
 Result<> make_folder_with(const Path& folder, const std::string& sddl);
 

@@ -7,6 +7,7 @@
 #include "selftest/system.h"
 #include "selftest/win32/descriptors.h"
 #include "selftest/win32/window.h"
+#include "windows/win32/sddl.h"
 #include "windows/win32/security.h"
 #include "windows/win32/token.h"
 
@@ -28,7 +29,7 @@ Result<bool> writes_descriptors(const Path& folder, const std::function<Result<>
 Result<bool> is_granted(const AccessCase& given) {
   // AccessCheck wants a group too.
   std::string sddl = sddl_of(given.object);
-  CORDON_ASSIGN(const auto object, parse_sddl(sddl.insert(sddl.find("D:"), "G:SY")));
+  CORDON_ASSIGN(std::string object, parse_sddl(sddl.insert(sddl.find("D:"), "G:SY")));
   CORDON_ASSIGN(const Handle primary, create_token(given.token));
   HANDLE raw = nullptr;
   if (!::DuplicateToken(primary.get(), SecurityIdentification, &raw))
@@ -40,7 +41,7 @@ Result<bool> is_granted(const AccessCase& given) {
   DWORD size = sizeof privileges;
   DWORD granted = 0;
   BOOL verdict = FALSE;
-  if (!::AccessCheck(object.get(), token.get(), given.wanted, &mapping, privileges.data(), &size,
+  if (!::AccessCheck(object.data(), token.get(), given.wanted, &mapping, privileges.data(), &size,
                      &granted, &verdict)) {
     return last_error("call AccessCheck");
   }

@@ -41,12 +41,12 @@ class Launch {
   // All that can refuse without changing the machine.
   Result<> check(const Installation& installation, FileView& files) {
     CORDON_TRY(check_elevated(policy_));
-    const auto [first, last] = installation.proxy_ports;
+    const PortRange opened = installation.proxy_ports;
     for (const std::uint16_t port : policy_.proxy.callers_ports) {
-      if (port >= first && port <= last) continue;
+      if (opened.contains(port)) continue;
       return fail(
           "your proxy's port {} is outside {}-{}, the range that setup opened; use one of those",
-          port, first, last);
+          port, opened.first, opened.last);
     }
     CORDON_TRY(check_streams(command_));
     CORDON_ASSIGN(system_, system_folder());

@@ -294,16 +294,22 @@ Result<std::optional<SetupJournal>> load_journal(Registry& registry, const Sid& 
   return journal ? journal : SetupJournal{.items = usual_items(user)};
 }
 
-Outcome provision(const SetupMachine& machine, const Sid& user,
-                  const std::optional<PortRange>& proxy_ports, ServiceChange service) {
-  CORDON_ASSIGN(const auto stored, load_journal(machine.registry, user));
+Result<SetupPlan> plan_provision(Registry& registry, const Sid& user,
+                                 const std::optional<PortRange>& proxy_ports,
+                                 ServiceChange service) {
+  CORDON_ASSIGN(const auto stored, load_journal(registry, user));
   const SetupJournal journal = stored.value_or(SetupJournal());
-  CORDON_ASSIGN(const Path program_files, find_program_files(machine.registry));
+  CORDON_ASSIGN(const Path program_files, find_program_files(registry));
   const bool with_service = service == ServiceChange::add ||
                             (service == ServiceChange::keep_current && journal.has_service());
-  const SetupPlan plan{user, program_files, proxy_ports.value_or(journal.proxy_ports),
-                       with_service};
-  return Provisioner(machine, plan, journal).run();
+  return SetupPlan{user, program_files, proxy_ports.value_or(journal.proxy_ports), with_service};
+}
+
+Outcome provision(const SetupMachine& machine, const Sid& user,
+                  const std::optional<PortRange>& proxy_ports, ServiceChange service) {
+  CORDON_ASSIGN(const SetupPlan plan, plan_provision(machine.registry, user, proxy_ports, service));
+  CORDON_ASSIGN(const auto journal, load_journal(machine.registry, user));
+  return Provisioner(machine, plan, journal.value_or(SetupJournal())).run();
 }
 
 }  // namespace cordon::windows::setup

@@ -29,7 +29,10 @@ Outcome provision(const SetupMachine& machine, const Sid& user,
 // accounts. After a failure, the journal still lists what is left.
 Outcome deprovision(const SetupMachine& machine, const Sid& user, ServiceChange service);
 
-// What `deprovision` would do. Needs no more than the user's own rights.
+// What those two would do. They need no more than the user's own rights.
+Result<SetupPlan> plan_provision(Registry& registry, const Sid& user,
+                                 const std::optional<PortRange>& proxy_ports,
+                                 ServiceChange service);
 Outcome plan_deprovision(Registry& registry, const Sid& user);
 
 }  // namespace cordon::windows::setup

@@ -72,12 +72,11 @@ Result<Sid> sid_named(const std::string& name) {
 
 // A runner's process does not admit administrators. If this fails, so will opening it.
 void enable_debug_privilege() {
-  HANDLE raw = nullptr;
-  if (!::OpenProcessToken(::GetCurrentProcess(), TOKEN_ADJUST_PRIVILEGES, &raw)) return;
-  const Handle token(raw);
+  const Result<Handle> token = open_token(::GetCurrentProcess(), TOKEN_ADJUST_PRIVILEGES);
+  if (!token) return;
   TOKEN_PRIVILEGES wanted{1, {{{}, SE_PRIVILEGE_ENABLED}}};
   if (::LookupPrivilegeValueW(nullptr, SE_DEBUG_NAME, &wanted.Privileges[0].Luid)) {
-    ::AdjustTokenPrivileges(token.get(), FALSE, &wanted, 0, nullptr, nullptr);
+    ::AdjustTokenPrivileges(token->get(), FALSE, &wanted, 0, nullptr, nullptr);
   }
 }
 

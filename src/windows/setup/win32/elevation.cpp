@@ -29,9 +29,13 @@ bool is_administrator() {
          member;
 }
 
+ServiceChange service_change(const SetupOptions& options) {
+  return options.service ? ServiceChange::add : ServiceChange::keep_current;
+}
+
 Outcome change_here(const SetupOptions& options, const Sid& user) {
   return with_machine([&](const SetupMachine& machine) {
-    const auto service = options.service ? ServiceChange::add : ServiceChange::keep_current;
+    const ServiceChange service = service_change(options);
     if (options.request.uninstall) return deprovision(machine, user, service);
     return provision(machine, user, options.request.proxy_ports, service);
   });
@@ -131,11 +135,10 @@ Outcome plan_change(const SetupOptions& options, const UserSide& side) {
   CORDON_ASSIGN(const Sid user,
                 options.user ? real_user(host_accounts(), *options.user) : Result<Sid>(side.user));
   if (options.request.uninstall) return plan_deprovision(side.records, user);
-  CORDON_ASSIGN(const auto stored, load_journal(side.records, user));
-  const SetupJournal journal = stored.value_or(SetupJournal());
-  CORDON_ASSIGN(const Path program_files, find_program_files(side.records));
-  const PortRange ports = options.request.proxy_ports.value_or(journal.proxy_ports);
-  return SetupPlan{user, program_files, ports, options.service || journal.has_service()}.steps();
+  CORDON_ASSIGN(
+      const SetupPlan plan,
+      plan_provision(side.records, user, options.request.proxy_ports, service_change(options)));
+  return plan.steps();
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "windows/setup/win32/late_binding.h"
-// After windows.h, which they need.
+// After windows.h, which it needs.
 #include <fwpmu.h>
-#include <sddl.h>
 
 #include <bit>
 #include <cstring>
@@ -12,6 +11,7 @@
 #include "base/win32/wide.h"
 #include "windows/setup/win32/host.h"
 #include "windows/setup/win32/wfp_constants.h"
+#include "windows/win32/sddl.h"
 
 namespace cordon::windows::setup {
 namespace {
@@ -62,8 +62,8 @@ Result<std::set<Digest>> list_filters(HANDLE engine, const GUID& sublayer) {
 // A filter's conditions, and all that they point to. Addresses and ports are in host order.
 class Conditions {
  public:
-  Conditions(const Filter& filter, PSECURITY_DESCRIPTOR user, ULONG user_size)
-      : user_{user_size, static_cast<UINT8*>(user)} {
+  Conditions(const Filter& filter, std::string& user)
+      : user_{static_cast<UINT32>(user.size()), reinterpret_cast<UINT8*>(user.data())} {
     add(wfp::ale_user_id, FWP_SECURITY_DESCRIPTOR_TYPE).sd = &user_;
     if (filter.protocol)
       add(wfp::ip_protocol, FWP_UINT8).uint8 = std::to_underlying(*filter.protocol);
@@ -139,15 +139,8 @@ class Wfp final : public FilterEngine {
 
   Result<> add_filter(const Digest& sublayer, const Filter& filter) override {
     CORDON_ASSIGN(const Session session, open_session());
-    const std::wstring sddl = widen(match_sddl(filter.who.sid));
-    PSECURITY_DESCRIPTOR user = nullptr;
-    ULONG size = 0;
-    if (!::ConvertStringSecurityDescriptorToSecurityDescriptorW(sddl.c_str(), SDDL_REVISION_1,
-                                                                &user, &size)) {
-      return last_error("name in a filter", filter.who.name);
-    }
-    const std::unique_ptr<void, decltype(&::LocalFree)> owner(user, &::LocalFree);
-    Conditions conditions(filter, user, size);
+    CORDON_ASSIGN(std::string user, parse_sddl(match_sddl(filter.who.sid)));
+    Conditions conditions(filter, user);
     std::wstring name = widen(filter.text());
     FWPM_FILTER0 entry{};
     entry.filterKey = guid_of(filter.key());

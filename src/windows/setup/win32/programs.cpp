@@ -38,10 +38,9 @@ bool is_running_image(const Handle& file) {
 Result<std::string> read_own_image() {
   CORDON_ASSIGN(const Host host, current_host());
   const std::wstring path = native_path(host.executable);
-  HANDLE raw = ::CreateFileW(path.c_str(), GENERIC_READ, FILE_SHARE_READ, nullptr, OPEN_EXISTING, 0,
-                             nullptr);
-  if (raw == INVALID_HANDLE_VALUE) return last_error("open", host.executable.text());
-  const Handle file(raw);
+  const Handle file(::CreateFileW(path.c_str(), GENERIC_READ, FILE_SHARE_READ, nullptr,
+                                  OPEN_EXISTING, 0, nullptr));
+  if (!file) return last_error("open", host.executable.text());
   if (!is_running_image(file)) {
     return fail("{} is no longer the program that is running; start it again", host.executable);
   }
