@@ -21,7 +21,9 @@ class ModelNode final : public Node {
         object_(std::move(object)),
         info_{object_->kind, object_->id, object_->names} {}
 
-  const FileInfo& info() const override { return info_; }
+  FileKind kind() const override { return info_.kind; }
+  Result<FileId> id() override { return info_.id; }
+  std::uint64_t hard_links() const override { return info_.hard_links; }
   Result<Descriptor> read() override {
     ++world_.acl_reads;
     return object_->descriptor;
@@ -255,6 +257,9 @@ Result<std::optional<std::string>> World::load(const Path& file) {
 
 Result<> World::save(const Path& file, std::string_view bytes, bool flush) {
   count_change();
+  make(draft_of(file), FileKind::file);
+  count_change();
+  objects.erase(draft_of(file));
   flushes += flush ? 1 : 0;
   objects.erase(file);
   make(file, FileKind::file).content = bytes;

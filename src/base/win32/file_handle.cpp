@@ -140,27 +140,30 @@ Result<FileKind> kind_of(RawHandle file) {
 
 Result<FileInfo> info_of(RawHandle file) {
   FILE_BASIC_INFO basic{};
-  CORDON_ASSIGN(const FileKind kind, examine(file, basic));
+  FileInfo info;
+  CORDON_ASSIGN(info.kind, examine(file, basic));
+  if (info.kind != FileKind::file) return info;
   FILE_STANDARD_INFO standard{};
   if (!::GetFileInformationByHandleEx(file, FileStandardInfo, &standard, sizeof standard)) {
     return last_error("examine a file");
   }
-  FileInfo info{kind, {}, standard.NumberOfLinks};
-  if (kind == FileKind::file) {  // FAT has no time of change.
-    const LONGLONG changed = std::max(basic.ChangeTime.QuadPart, basic.LastWriteTime.QuadPart);
-    info.stamp = static_cast<std::uint64_t>(changed + standard.EndOfFile.QuadPart);
-  }
+  info.hard_links = standard.NumberOfLinks;
+  // FAT has no time of change.
+  const LONGLONG changed = std::max(basic.ChangeTime.QuadPart, basic.LastWriteTime.QuadPart);
+  info.stamp = static_cast<std::uint64_t>(changed + standard.EndOfFile.QuadPart);
+  return info;
+}
+
+Result<FileId> id_of(RawHandle file) {
   // On ReFS only all 128 bits are unique. Older file systems do not know the question.
   FILE_ID_INFO id{};
   if (::GetFileInformationByHandleEx(file, FileIdInfo, &id, sizeof id)) {
-    info.id = {id.VolumeSerialNumber, std::bit_cast<std::array<std::uint64_t, 2>>(id.FileId)};
-    return info;
+    return FileId{id.VolumeSerialNumber, std::bit_cast<std::array<std::uint64_t, 2>>(id.FileId)};
   }
   BY_HANDLE_FILE_INFORMATION old{};
   if (!::GetFileInformationByHandle(file, &old)) return last_error("examine a file");
-  info.id = {old.dwVolumeSerialNumber,
-             {std::uint64_t{old.nFileIndexHigh} << 32 | old.nFileIndexLow, 0}};
-  return info;
+  return FileId{old.dwVolumeSerialNumber,
+                {std::uint64_t{old.nFileIndexHigh} << 32 | old.nFileIndexLow, 0}};
 }
 
 Result<Path> final_path(RawHandle file) {

@@ -40,8 +40,8 @@ Result<Handle> open_device(std::string_view name);
 Failure status_error(long status, std::string_view action, std::string_view subject = {});
 
 Result<FileKind> kind_of(RawHandle file);
-
-// All but `keeps_acls`.
+Result<FileId> id_of(RawHandle file);
+// All but `id` and `keeps_acls`.
 Result<FileInfo> info_of(RawHandle file);
 
 // Free of links, short names and substituted or mapped drives.
@@ -57,5 +57,7 @@ FileKind kind_of(unsigned long attributes, unsigned long reparse_tag);
 
 // As `write_file_atomically`. Without `flush`, a power cut may leave the file damaged.
 Result<> replace_file(const Path& file, std::string_view bytes, bool flush);
+// With a `draft` that nobody else writes meanwhile. One that a crash has left is replaced.
+Result<> replace_file(const Path& file, std::string_view bytes, bool flush, const Path& draft);
 
 }  // namespace cordon

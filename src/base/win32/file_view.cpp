@@ -5,7 +5,9 @@
 
 #include <cstring>
 #include <map>
+#include <mutex>
 #include <optional>
+#include <set>
 
 #include "base/win32/file_handle.h"
 #include "base/win32/wide.h"
@@ -42,6 +44,29 @@ std::optional<Path> link_target(RawHandle link, const Path& folder) {
   if (wide.starts_with(LR"(\??\)")) wide[1] = L'\\';
   const Result<Path> target = folder.join(narrow(wide));
   return target ? std::optional(*target) : std::nullopt;
+}
+
+// Only a yes is remembered, and only for a volume that a serial number tells from the next one in
+// that drive.
+bool keeps_acls(RawHandle file, Path path, std::uint64_t serial) {
+  static std::mutex mutex;
+  static std::set<std::pair<Path, std::uint64_t>> known;
+  while (!path.is_root()) path = path.parent();
+  if (const std::scoped_lock lock(mutex); known.contains({path, serial})) return true;
+  DWORD flags = 0;
+  if (!::GetVolumeInformationByHandleW(file, nullptr, 0, nullptr, nullptr, &flags, nullptr, 0) ||
+      (flags & FILE_PERSISTENT_ACLS) == 0) {
+    return false;
+  }
+  if (const std::scoped_lock lock(mutex); serial != 0) known.emplace(path, serial);
+  return true;
+}
+
+Result<FileInfo> full_info(RawHandle file, const Path& path) {
+  CORDON_ASSIGN(FileInfo info, info_of(file));
+  CORDON_ASSIGN(info.id, id_of(file));
+  info.keeps_acls = keeps_acls(file, path, info.id.volume);
+  return info;
 }
 
 class Win32FileView final : public FileView {
@@ -95,21 +120,6 @@ class Win32FileView final : public FileView {
   Result<std::vector<Path>> aliases(const Path&) override { return {}; }
 
  private:
-  Result<FileInfo> full_info(RawHandle file, const Path& path) {
-    CORDON_ASSIGN(FileInfo info, info_of(file));
-    Path root = path;
-    while (!root.is_root()) root = root.parent();
-    // With the root, since some drives have no serial number.
-    const auto [volume, is_new] = keeps_acls_.try_emplace({root, info.id.volume});
-    if (DWORD flags = 0; is_new) {
-      volume->second =
-          ::GetVolumeInformationByHandleW(file, nullptr, 0, nullptr, nullptr, &flags, nullptr, 0) &&
-          (flags & FILE_PERSISTENT_ACLS);
-    }
-    info.keeps_acls = volume->second;
-    return info;
-  }
-
   // Where the system itself ends up.
   Result<Resolved> follow(const Path& path) {
     CORDON_ASSIGN(const Handle file, open_path(path, 0, Links::follow));
@@ -156,7 +166,6 @@ class Win32FileView final : public FileView {
     return target ? walk(*target, links) : follow(here);
   }
 
-  std::map<std::pair<Path, std::uint64_t>, bool> keeps_acls_;
   std::map<Path, FileInfo> folders_;
   std::map<Path, Resolved> plain_folders_;  // Reached without a link.
 };

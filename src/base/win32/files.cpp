@@ -13,11 +13,17 @@ namespace {
 constexpr int deepest_level = 500;
 
 Result<Handle> create(const Path& file, DWORD access, DWORD disposition) {
-  CORDON_TRY(make_folders(file.parent()));
   const std::wstring name = native_path(file);
-  Handle opened(::CreateFileW(name.c_str(), access,
-                              FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
-                              disposition, FILE_FLAG_OPEN_REPARSE_POINT, nullptr));
+  const auto open = [&] {
+    return Handle(::CreateFileW(name.c_str(), access,
+                                FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
+                                disposition, FILE_FLAG_OPEN_REPARSE_POINT, nullptr));
+  };
+  Handle opened = open();
+  if (!opened && ::GetLastError() == ERROR_PATH_NOT_FOUND) {
+    CORDON_TRY(make_folders(file.parent()));
+    opened = open();
+  }
   if (!opened) return last_error("create", file.text());
   return opened;
 }
@@ -86,14 +92,21 @@ Result<> make_folders(const Path& folder) {
 }
 
 Result<> replace_file(const Path& file, std::string_view bytes, bool flush) {
-  const Path draft =
-      file.parent().child(fmt::format("{}.{}.new", file.name(), ::GetCurrentThreadId()));
+  const std::string draft = fmt::format("{}.{}.new", file.name(), ::GetCurrentThreadId());
+  return replace_file(file, bytes, flush, file.parent().child(draft));
+}
+
+Result<> replace_file(const Path& file, std::string_view bytes, bool flush, const Path& draft) {
   const std::wstring from = native_path(draft);
   const std::wstring to = native_path(file);
   const auto write_and_move = [&]() -> Result<> {
-    // A crash may have left one, and CREATE_ALWAYS cannot be told not to follow a link.
-    ::DeleteFileW(from.c_str());
-    CORDON_ASSIGN(Handle opened, create(draft, GENERIC_WRITE, CREATE_NEW));
+    Result<Handle> made = create(draft, GENERIC_WRITE, CREATE_NEW);
+    if (!made) {
+      // A crash may have left one, and CREATE_ALWAYS cannot be told not to follow a link.
+      CORDON_TRY(remove_tree(draft));
+      made = create(draft, GENERIC_WRITE, CREATE_NEW);
+    }
+    CORDON_ASSIGN(Handle opened, std::move(made));
     CORDON_TRY(write_all(opened.get(), bytes));
     if (flush && !::FlushFileBuffers(opened.get())) return last_error("flush", draft.text());
     opened.close();

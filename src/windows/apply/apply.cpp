@@ -10,48 +10,6 @@ using Progress = Journal::Progress;
 
 constexpr size_t most_exceptions_listed = 10;
 
-// One open and one read of the object that consecutive entries share.
-class Inspector {
- public:
-  Inspector(Machine& machine, const Journal& journal, Path temp)
-      : machine_(machine), journal_(journal), temp_(std::move(temp)) {}
-
-  // Leaves `node` null for a folder that the launch has yet to make.
-  Result<> turn_to(const Entry& entry) {
-    if (entry.path != path_) {
-      path_ = {};
-      CORDON_ASSIGN(node, machine_.open(entry.path));
-      if (node && entry.path == temp_ && node->info().kind == FileKind::link) node.reset();
-      if (node) {
-        CORDON_ASSIGN(descriptor, node->read());
-      }
-      path_ = entry.path;
-    }
-    const bool is_made_here = entry.id == FileId{};
-    if (is_made_here ? node && node->info().kind != made_as()
-                     : !node || node->info().id != entry.id) {
-      return with_kind(ErrorKind::stale, fail("{} was replaced during the launch", entry.path));
-    }
-    return {};
-  }
-  bool is_folder() const { return node->info().kind == FileKind::folder; }
-
-  std::unique_ptr<Node> node;
-  Descriptor descriptor;
-
- private:
-  FileKind made_as() const {
-    const auto record = journal_.folders.find(path_);
-    return record != journal_.folders.end() && record->second.stand_in ? FileKind::file
-                                                                       : FileKind::folder;
-  }
-
-  Machine& machine_;
-  const Journal& journal_;
-  Path temp_;
-  Path path_;
-};
-
 bool is_under_any(const std::set<Path>& folders, Path path) {
   for (; !folders.contains(path); path = path.parent()) {
     if (path.is_root()) return false;
@@ -63,7 +21,7 @@ bool is_under_any(const std::set<Path>& folders, Path path) {
 
 Result<> Ledger::narrow(FilePlan& plan) {
   const Composer current = composer();
-  Inspector object(*machine_, journal_, plan.temp);
+  Inspector& inspector = inspector_.emplace(*machine_, plan.temp);
   std::set<Entry> kept;
   std::set<Path> failed;
   std::set<Path> writable;
@@ -76,16 +34,16 @@ Result<> Ledger::narrow(FilePlan& plan) {
     }
     if (failed.contains(entry.path)) continue;
     std::string reason;
-    if (const Result<> found = object.turn_to(entry); !found) {
-      if (found.error().kind == ErrorKind::stale) return found;
+    if (const auto found = inspector.object_of(entry, journal_); !found) {
+      if (found.error().kind == ErrorKind::stale) return Failure(found.error());
       reason = found.error().message;
-    } else if (object.node) {
+    } else if (const Inspector::Object& object = **found; object.exists()) {
       if (entry.widens() && plan.unless_open.contains(entry.path) &&
           is_open_to_all(object.descriptor, entry.ace(), object.is_folder())) {
         continue;
       }
       if (!current.holds(object.descriptor, entry, object.is_folder()) &&
-          (!object.descriptor.dacl || !object.node->may_write_dacl())) {
+          (!object.descriptor.dacl || !inspector.may_write_dacl())) {
         reason = explain_unchangeable(*machine_, entry.path, object.descriptor, user_);
       }
     }
@@ -114,14 +72,13 @@ Result<> Ledger::narrow(FilePlan& plan) {
   return {};
 }
 
-Result<Ledger::Missing> Ledger::find_missing(const std::set<Entry>& entries, const Path& temp) {
+Result<Ledger::Missing> Ledger::find_missing(const std::set<Entry>& entries, Inspector inspector) {
   const Composer current = composer();
-  Inspector object(*machine_, journal_, temp);
   Missing missing;
   for (const Entry& entry : entries) {
-    CORDON_TRY(object.turn_to(entry));
-    if (!object.node) missing.folders.insert(entry.path);
-    if (!object.node || !current.holds(object.descriptor, entry, object.is_folder())) {
+    CORDON_ASSIGN(const Inspector::Object* object, inspector.object_of(entry, journal_));
+    if (!object->exists()) missing.folders.insert(entry.path);
+    if (!object->exists() || !current.holds(object->descriptor, entry, object->is_folder())) {
       missing.entries.insert(entry);
     }
   }
@@ -131,7 +88,7 @@ Result<Ledger::Missing> Ledger::find_missing(const std::set<Entry>& entries, con
 Result<> Ledger::make_folders(const FilePlan& plan, const Missing& missing) {
   if (missing.folders.contains(plan.temp) || plan.entries.empty()) {
     const auto temp = machine_->open(plan.temp);
-    if (temp && *temp && (*temp)->info().kind == FileKind::link) {
+    if (temp && *temp && (*temp)->kind() == FileKind::link) {
       CORDON_TRY(machine_->remove_tree(plan.temp));
     }
   }
@@ -177,7 +134,7 @@ Result<> Ledger::spread(const std::set<Entry>& adding, const std::set<Entry>& re
   }
   report_exceptions(shortfalls);
   if (!check) return {};
-  CORDON_ASSIGN(const Missing missing, find_missing(adding, {}));
+  CORDON_ASSIGN(const Missing missing, find_missing(adding, {*machine_, {}}));
   const std::set<Entry>& lost = missing.entries;
   if (lost.empty()) return {};
   return fail("the system did not keep the {} entry on {}, so the sandbox would not hold",
@@ -185,7 +142,10 @@ Result<> Ledger::spread(const std::set<Entry>& adding, const std::set<Entry>& re
 }
 
 Result<> Ledger::apply(const FilePlan& plan, const Sid& launch, const Options& options) {
-  CORDON_ASSIGN(const Missing missing, find_missing(plan.entries, plan.temp));
+  CORDON_ASSIGN(
+      const Missing missing,
+      find_missing(plan.entries,
+                   std::exchange(inspector_, {}).value_or(Inspector(*machine_, plan.temp))));
   std::set<Entry> adding;
   std::set<Entry> added;  // The part of `adding` that is not a repair.
   std::set<Entry> removing = options.retire;

@@ -6,14 +6,20 @@
 namespace cordon::windows {
 namespace {
 
+// A way that leads through a link leads to nothing of cordon's.
+Result<FileKind> kind_at(Machine& machine, const Path& path) {
+  const auto node = machine.open(path);
+  if (node) return *node ? (*node)->kind() : FileKind::missing;
+  return node.error().kind == ErrorKind::stale ? Result<FileKind>(FileKind::link)
+                                               : Failure(node.error());
+}
+
 // Leaves anything but a file that holds `text` alone. Returns whether the path is free now.
 Result<bool> remove_stand_in(Machine& machine, const Path& file, const std::string& text) {
-  auto node = machine.open(file);
-  if (!node)
-    return node.error().kind == ErrorKind::stale ? Result<bool>(false) : Failure(node.error());
-  if (!*node) return true;
-  if ((*node)->info().kind != FileKind::file) return false;
-  node->reset();
+  CORDON_ASSIGN(const FileKind draft, kind_at(machine, draft_of(file)));
+  if (draft == FileKind::file) CORDON_TRY(machine.remove_tree(draft_of(file)));
+  CORDON_ASSIGN(const FileKind kind, kind_at(machine, file));
+  if (kind != FileKind::file) return kind == FileKind::missing;
   CORDON_ASSIGN(const auto present, machine.load(file));
   if (present != text) return !present;
   CORDON_TRY(machine.remove_tree(file));
@@ -60,7 +66,7 @@ bool Ledger::is_detached(const Entry& entry) const {
   if (entry.id == FileId{}) return false;
   for (Path at = entry.path;; at = at.parent()) {
     if (const auto node = machine_->open(at); node && *node) {
-      return (*node)->info().id.volume != entry.id.volume;
+      return (*node)->id().value_or(FileId{}).volume != entry.id.volume;
     }
     if (at.is_root()) return true;
   }
@@ -73,11 +79,11 @@ std::vector<Shortfall> Ledger::walk(const std::set<Entry>& adding,
   for (const Entry& entry : removing) {
     // The folder may have been renamed since, with our entries on it.
     Entry moved = entry;
-    const auto node = machine_->open(entry.path);
-    if (!node || !*node || !entry.is_for((*node)->info().id)) {
-      const auto found =
-          entry.id == FileId{} ? std::nullopt : machine_->locate(entry.id, entry.path);
-      moved.path = found.value_or(entry.path);
+    if (entry.id != FileId{}) {
+      const auto node = machine_->open(entry.path);
+      if (!node || !*node || (*node)->id() != entry.id) {
+        moved.path = machine_->locate(entry.id, entry.path).value_or(entry.path);
+      }
     }
     places[entry] = moved.path;
     changed.insert(std::move(moved));

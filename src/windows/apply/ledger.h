@@ -6,6 +6,7 @@
 
 #include "policy/policy.h"
 #include "policy/report.h"
+#include "windows/apply/inspector.h"
 #include "windows/apply/journal.h"
 #include "windows/apply/walk.h"
 #include "windows/plan/file_plan.h"
@@ -49,8 +50,7 @@ class Ledger {
     std::set<Entry> entries;  // Those that their own objects lack.
     std::set<Path> folders;   // Yet to be made, or for `temp`, to be made in place of a link.
   };
-  // One read for each path.
-  Result<Missing> find_missing(const std::set<Entry>& entries, const Path& temp);
+  Result<Missing> find_missing(const std::set<Entry>& entries, Inspector inspector);
   Result<> make_folders(const FilePlan& plan, const Missing& missing);
   // Whether its path leads to no volume now, or to another.
   bool is_detached(const Entry& entry) const;
@@ -68,6 +68,7 @@ class Ledger {
   Capabilities capabilities_;
   Sid user_;
   Notify notify_;
+  std::optional<Inspector> inspector_;  // What `narrow` has read, until `apply` uses it.
 };
 
 }  // namespace cordon::windows

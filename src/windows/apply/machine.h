@@ -22,7 +22,9 @@ class Node {
 
   virtual ~Node() = default;
 
-  virtual const FileInfo& info() const = 0;
+  virtual FileKind kind() const = 0;
+  virtual std::uint64_t hard_links() const = 0;  // Of a file.
+  virtual Result<FileId> id() = 0;
   virtual Result<Descriptor> read() = 0;
   virtual bool may_write_dacl() = 0;
   // Each stores its part exactly as given, on this object alone. The second needs WRITE_OWNER.
@@ -31,6 +33,11 @@ class Node {
   // Opens each child in turn, without following links.
   virtual Result<> visit_children(const Visitor& visit) = 0;
 };
+
+// Always the same name, which the state's lock makes safe, so that what a kill leaves can be found.
+inline Path draft_of(const Path& file) {
+  return file.parent().child(std::string(file.name()) + ".cordon-draft");
+}
 
 class Machine {
  public:
@@ -47,7 +54,7 @@ class Machine {
   virtual Result<> remove_tree(const Path& path) = 0;
   // Nothing if the file is missing.
   virtual Result<std::optional<std::string>> load(const Path& file) = 0;
-  // Atomic. Without `flush`, a power cut may leave the file damaged.
+  // Atomic, by way of `draft_of(file)`. Without `flush`, a power cut may leave the file damaged.
   virtual Result<> save(const Path& file, std::string_view bytes, bool flush) = 0;
 
   virtual bool is_live(const Sid& launch) = 0;

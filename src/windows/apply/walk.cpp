@@ -82,6 +82,18 @@ std::vector<Shortfall> Walk::run(const std::set<Entry>& changed) {
   return std::move(shortfalls_);
 }
 
+// Asks only what the walk needs: few objects have to be told from others by their ID.
+Result<FileInfo> Walk::examine(const Path& path, Node& node) const {
+  FileInfo info{node.kind(), {}, node.hard_links()};
+  const auto own = by_path_.find(path);
+  const auto names_an_id = [](const Entry* entry) { return entry->id != FileId{}; };
+  if (info.hard_links > 1 ||
+      (own != by_path_.end() && std::ranges::any_of(own->second, names_an_id))) {
+    CORDON_ASSIGN(info.id, node.id());
+  }
+  return info;
+}
+
 const Walk::Entries& Walk::passed_down(const Path& folder) {
   if (const auto known = passed_down_.find(folder); known != passed_down_.end()) {
     return known->second;
@@ -89,9 +101,9 @@ const Walk::Entries& Walk::passed_down(const Path& folder) {
   Entries entries = folder.is_root() ? Entries() : passed_down(folder.parent());
   if (!entries.empty() || by_path_.contains(folder)) {
     const auto node = machine_.open(folder);
-    if (node && *node) {
+    if (const auto info = node && *node ? examine(folder, **node) : fail("missing")) {
       const Descriptor descriptor = (*node)->read().value_or(Descriptor());
-      entries = inheritable(reaching(folder, (*node)->info(), descriptor, entries));
+      entries = inheritable(reaching(folder, *info, descriptor, entries));
     }
   }
   return passed_down_[folder] = std::move(entries);
@@ -118,7 +130,9 @@ void Walk::visit(const Path& path, Node& node, const Entries& inherited, int lev
   if (++visited_ % progress_interval == 0) {
     notify_(fmt::format("updating permissions under {}: {} files so far", top_, visited_));
   }
-  const FileInfo& info = node.info();
+  const Result<FileInfo> examined = examine(path, node);
+  if (!examined) return shortfalls_.push_back({path, examined.error().message, inherited, true});
+  const FileInfo& info = *examined;
   const bool is_folder = info.kind == FileKind::folder;
   const Result<Descriptor> current = node.read();
   std::vector<Wanted> wanted = reaching(path, info, current.value_or(Descriptor()), inherited);

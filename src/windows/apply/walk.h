@@ -45,6 +45,7 @@ class Walk {
     bool settled = false;
   };
 
+  Result<FileInfo> examine(const Path& path, Node& node) const;
   const Entries& passed_down(const Path& folder);
   std::vector<Wanted> reaching(const Path& path, const FileInfo& info, const Descriptor& descriptor,
                                const Entries& inherited) const;

@@ -22,10 +22,10 @@ Result<std::vector<Handle>> pin(const std::vector<Target>& targets) {
   std::vector<Handle> pins;
   for (const Target& target : targets) {
     CORDON_ASSIGN(Handle file, open_unshared(target.path));
-    CORDON_ASSIGN(const FileInfo info, info_of(file.get()));
+    CORDON_ASSIGN(const FileKind kind, kind_of(file.get()));
     CORDON_ASSIGN(const Path real, final_path(file.get()));
-    if (real != target.path || info.kind != target.kind ||
-        (target.id != FileId{} && target.id != info.id)) {
+    if (real != target.path || kind != target.kind ||
+        (target.id != FileId{} && id_of(file.get()) != target.id)) {
       return with_kind(ErrorKind::stale, fail("{} was replaced during the launch", target.path));
     }
     pins.push_back(std::move(file));

@@ -61,6 +61,17 @@ void mark_open_volumes(FileView& files, Enforcement& everything) {
                                  everything.note.empty() ? "" : "; ", names);
 }
 
+// Not a part of the plan, since a launch would open each rule's path for nothing.
+void mark_rules_on_open_volumes(const Policy& policy, FileView& files, Report& report) {
+  for (const auto& [path, rule] : policy.rules) {
+    if (rule.access == Access::write) continue;
+    const auto info = rule.kind == FileKind::missing ? FileInfo{} : files.info(path);
+    if (info && !can_hold_rules(path, *info)) {
+      report.rules[path] = {false, "its volume keeps no ACLs, or is a network share"};
+    }
+  }
+}
+
 Report describe(const Policy& policy, FileView& files, const FilePlan& plan, Step token,
                 const Capabilities& capabilities) {
   Report report = describe_files(policy, files, plan);
@@ -97,7 +108,8 @@ Report describe_files(const Policy& policy, FileView& files, const FilePlan& pla
 
 Result<Report> describe_unelevated(const Policy& policy, FileView& files) {
   const Capabilities capabilities({});
-  CORDON_ASSIGN(const FilePlan plan, plan_unelevated(policy, files, capabilities));
+  CORDON_ASSIGN(FilePlan plan, plan_unelevated(policy, files, capabilities));
+  mark_rules_on_open_volumes(policy, files, plan.report);
   std::vector<Sid> restricting = plan.restricting(capabilities);
   restricting.push_back(capabilities.derive("launch", {}));
   const TokenPlan token =

@@ -121,7 +121,12 @@ Result<> Layout::add_write_rule(const Rule& rule) {
     return with_kind(ErrorKind::stale, fail("{} was removed or replaced by a link", path));
   }
   const Path volume = volume_of(path);
-  CORDON_ASSIGN(const FileInfo info, files_->info(path == policy_->temp ? volume : path));
+  // The temp folder may be yet to come, on the volume of the nearest folder that is there.
+  FileInfo info;
+  for (Path at = path; info.kind != target.kind; at = at.parent()) {
+    CORDON_ASSIGN(info, files_->info(at));
+    if (at.is_root()) break;
+  }
   if (!can_hold_rules(path, info)) {
     return fail("cannot make {} writable ({}): {} {}; use a folder on a local NTFS or ReFS volume",
                 path, rule.origin, volume,

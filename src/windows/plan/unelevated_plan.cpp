@@ -55,17 +55,14 @@ Result<> add_labels(const Policy& policy, const Layout& layout, const Capabiliti
   return {};
 }
 
-void mark_advisory(const Policy& policy, FileView& files, Report& report) {
+void mark_advisory(const Policy& policy, Report& report) {
   const Enforcement deletes{false,
                             "without Low integrity the command can delete or rename whatever lies "
                             "in a folder that you fully control, and write wherever Everyone can"};
   if (!policy.windows.low_integrity) report.everything = deletes;
   for (const auto& [path, rule] : policy.rules) {
     if (rule.access == Access::write) continue;
-    const auto info = rule.kind == FileKind::missing ? FileInfo{} : files.info(path);
-    if (info && !can_hold_rules(path, *info)) {
-      report.rules[path] = {false, "its volume keeps no ACLs, or is a network share"};
-    } else if (rule.access == Access::deny) {
+    if (rule.access == Access::deny) {
       report.rules[path] = {false, policy.windows.low_integrity
                                        ? "it can be read, but not changed"
                                        : "it can be read; " + deletes.note};
@@ -84,7 +81,7 @@ Result<FilePlan> plan_unelevated(const Policy& policy, FileView& files,
   CORDON_ASSIGN(FilePlan plan, plan_writes(policy, layout, layout.read_only, capabilities));
   if (policy.windows.low_integrity) CORDON_TRY(add_labels(policy, layout, capabilities, plan));
   if (policy.network == Network::off) discourage_network(policy, plan);
-  mark_advisory(policy, files, plan.report);
+  mark_advisory(policy, plan.report);
   plan.report.notes.emplace_back(
       "Launches that run at the same time share your account: a command can take control of "
       "another's processes, and so write what that one may. It can also end any process of yours.");

@@ -28,7 +28,9 @@ class Win32Node final : public Node {
  public:
   Win32Node(Handle file, const FileInfo& info) : file_(std::move(file)), info_(info) {}
 
-  const FileInfo& info() const override { return info_; }
+  FileKind kind() const override { return info_.kind; }
+  Result<FileId> id() override { return id_of(file_.get()); }
+  std::uint64_t hard_links() const override { return info_.hard_links; }
 
   Result<Descriptor> read() override {
     constexpr SECURITY_INFORMATION parts =
@@ -112,7 +114,7 @@ class Win32Machine final : public Machine {
                                      FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
                                      nullptr,
                                      FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT));
-    if (!file || info_of(file.get()).value_or(FileInfo{}).id != id) return std::nullopt;
+    if (!file || id_of(file.get()) != id) return std::nullopt;
     const Result<Path> found = final_path(file.get());
     return found ? std::optional(*found) : std::nullopt;
   }
@@ -133,7 +135,7 @@ class Win32Machine final : public Machine {
   }
 
   Result<> save(const Path& file, std::string_view bytes, bool flush) override {
-    return replace_file(file, bytes, flush);
+    return replace_file(file, bytes, flush, draft_of(file));
   }
 
   bool is_live(const Sid& launch) override { return is_launch_live(launch); }
