@@ -7,6 +7,7 @@ target_compile_options(process_test_support PUBLIC ${cordon_unoptimised})
 add_executable(probe probe.cpp)
 target_link_libraries(probe PRIVATE process_test_support)
 
-add_executable(process_tests process_test.cpp $<$<BOOL:${WIN32}>:win32/process_tree_test.cpp>)
+add_executable(process_tests process_test.cpp $<$<BOOL:${WIN32}>:win32/process_tree_test.cpp>
+  $<$<BOOL:${WIN32}>:win32/system_calls_test.cpp>)
 target_link_libraries(process_tests PRIVATE cordon_test_options process_test_support)
 add_dependencies(process_tests probe)

@@ -171,6 +171,10 @@ Result<Path> final_path(RawHandle file) {
                                                                     unsigned long room) {
     return ::GetFinalPathNameByHandleW(file, buffer, room, FILE_NAME_NORMALIZED | VOLUME_NAME_DOS);
   });
+  // That code would pass for a missing file.
+  if (!path && path.error().os_code == ERROR_PATH_NOT_FOUND) {
+    return fail("cannot find a file's real path: its volume has no drive letter; give it one");
+  }
   if (path || path.error().os_code != ERROR_MORE_DATA) return path;
   // Wine 8 gives up past 260 characters, but has the same text as the object's name.
   std::vector<UNICODE_STRING> name(0x10000 / sizeof(UNICODE_STRING) + 1);

@@ -59,7 +59,10 @@ Result<size_t> read_some(RawHandle from, std::span<char> buffer) {
   for (;;) {
     DWORD size = 0;
     if (!::ReadFile(from, buffer.data(), one_call(buffer.size()), &size, nullptr)) {
-      if (::GetLastError() == ERROR_BROKEN_PIPE) return 0;
+      const DWORD code = ::GetLastError();
+      // The caller's pipe may be a named one: of messages, or one that its server disconnects.
+      if (code == ERROR_MORE_DATA) return size;
+      if (code == ERROR_BROKEN_PIPE || code == ERROR_PIPE_NOT_CONNECTED) return 0;
       return last_error("read");
     }
     // An empty write to a pipe completes a read with nothing, and is not the end. Only a pipe that

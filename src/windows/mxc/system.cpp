@@ -12,6 +12,12 @@
 namespace cordon::windows {
 namespace {
 
+// PROCESS_SECURITY_ENVIRONMENT_SUPPORT_FLAGS. Microsoft's page gives the order, and no values.
+constexpr UINT64 supports_deny = 0x1;
+constexpr UINT64 supports_proxy = 0x2;
+constexpr UINT64 supports_enumerate = 0x4;
+constexpr UINT64 supports_ingress = 0x8;
+
 struct Exports {
   HRESULT(WINAPI* create)(const void* request, DWORD size, DWORD flags, HANDLE* environment);
   HRESULT(WINAPI* query)(UINT64* features);
@@ -78,10 +84,10 @@ Result<MxcSystem> query_features() {
   if (const auto taken = try_security_environment(trial.get()); !taken) {
     return explain_mxc_error(taken.error());
   }
-  return MxcSystem{.deny = (bits & 0x1) != 0,
-                   .proxy = (bits & 0x2) != 0,
-                   .enumerate = has_1_1 && (bits & 0x4) != 0,
-                   .ingress = has_1_1 && (bits & 0x8) != 0};
+  return MxcSystem{.deny = (bits & supports_deny) != 0,
+                   .proxy = (bits & supports_proxy) != 0,
+                   .enumerate = has_1_1 && (bits & supports_enumerate) != 0,
+                   .ingress = has_1_1 && (bits & supports_ingress) != 0};
 }
 
 // One drive that is empty or locked would make the system refuse the whole request, and a mapped

@@ -13,6 +13,8 @@ struct DesktopPlan {
   std::string name;  // The same for the same accounts and the same effective policy.
   Acl dacl;
   Acl labels;
+
+  friend bool operator==(const DesktopPlan&, const DesktopPlan&) = default;
 };
 
 // `user` controls the desktop. `participant`, which must be among the token's restricting SIDs, may

@@ -5,6 +5,7 @@
 #include "base/win32/file_handle.h"
 #include "base/win32/wide.h"
 #include "base/win32/wine.h"
+#include "windows/win32/security.h"
 
 namespace cordon::windows {
 namespace {
@@ -94,10 +95,7 @@ ErrorKind kind_of(DWORD code) {
 }
 
 Result<> check_container(HANDLE process) {
-  HANDLE raw = nullptr;
-  if (!::OpenProcessToken(process, TOKEN_QUERY, &raw))
-    return last_error("open the command's token");
-  const Handle token(raw);
+  CORDON_ASSIGN(const Handle token, open_token(process, TOKEN_QUERY));
   DWORD contained = 0;
   DWORD size = 0;
   if (!::GetTokenInformation(token.get(), TokenIsAppContainer, &contained, sizeof contained,
@@ -180,8 +178,9 @@ Result<Handle> create_process(const Invocation& invocation, Creation creation) {
     return call(token..., image_name.c_str(), line.data(), nullptr, nullptr, !inherited.empty(),
                 flags, environment.data(), cwd.c_str(), &info, &created);
   };
-  if (!(in_environment ? create(::CreateProcessW)
-                       : create(::CreateProcessAsUserW, creation.token))) {
+  if (!(in_environment || creation.token == no_handle
+            ? create(::CreateProcessW)
+            : create(::CreateProcessAsUserW, creation.token))) {
     const DWORD code = ::GetLastError();
     return with_kind(kind_of(code), os_error(static_cast<int>(code), "run", image.text()));
   }

@@ -28,7 +28,8 @@ Result<> secure(HDESK desktop, const DesktopPlan& plan) {
   return {};
 }
 
-Result<Desktop> create_desktop(const DesktopPlan& plan, const std::wstring& name) {
+Result<Desktop> create_desktop(const DesktopPlan& plan) {
+  const std::wstring name = widen(plan.name);
   CORDON_ASSIGN(const std::wstring station, station_name());
   constexpr ACCESS_MASK access = DESKTOP_CREATEWINDOW | DESKTOP_READOBJECTS | DESKTOP_WRITEOBJECTS |
                                  READ_CONTROL | WRITE_DAC | WRITE_OWNER;
@@ -64,10 +65,11 @@ Result<Desktop> open_desktop(const DesktopPlan& plan) {
   // Only the latest is kept for the next launch: a session has room for few desktops.
   static std::mutex mutex;
   static Desktop latest;
-  const std::wstring name = widen(plan.name);
+  static DesktopPlan latest_plan;
   const std::lock_guard lock(mutex);
-  if (!latest.full_name.ends_with(name)) {
-    CORDON_ASSIGN(latest, create_desktop(plan, name));
+  if (!latest.handle || plan != latest_plan) {
+    CORDON_ASSIGN(latest, create_desktop(plan));
+    latest_plan = plan;
   }
   return latest;
 }

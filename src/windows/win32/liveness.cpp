@@ -19,11 +19,10 @@ std::wstring job_name(const Sid& launch) { return widen("Global\\cordon-" + laun
 
 bool runs_under(DWORD process_id, const Sid& launch) {
   const Handle process(::OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, process_id));
-  HANDLE raw = nullptr;
-  if (!process || !::OpenProcessToken(process.get(), TOKEN_QUERY, &raw)) return false;
-  const Handle token(raw);
-  if (!::IsTokenRestricted(token.get())) return false;
-  const auto restricting = restricting_sids(token.get());
+  if (!process) return false;
+  const Result<Handle> token = open_token(process.get(), TOKEN_QUERY);
+  if (!token || !::IsTokenRestricted(token->get())) return false;
+  const auto restricting = restricting_sids(token->get());
   return !restricting || std::ranges::count(*restricting, launch) > 0;
 }
 

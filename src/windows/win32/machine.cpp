@@ -33,18 +33,8 @@ class Win32Node final : public Node {
   std::uint64_t hard_links() const override { return info_.hard_links; }
 
   Result<Descriptor> read() override {
-    constexpr SECURITY_INFORMATION parts =
-        OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION | LABEL_SECURITY_INFORMATION;
-    std::string bytes(1024, '\0');
-    DWORD needed = 0;
-    while (!::GetKernelObjectSecurity(file_.get(), parts, bytes.data(),
-                                      static_cast<DWORD>(bytes.size()), &needed)) {
-      if (::GetLastError() != ERROR_INSUFFICIENT_BUFFER || needed <= bytes.size()) {
-        return last_error("read its ACL");
-      }
-      bytes.resize(needed);
-    }
-    return Descriptor::from_bytes(bytes);
+    return descriptor_of(file_.get(), OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION |
+                                          LABEL_SECURITY_INFORMATION);
   }
 
   bool may_write_dacl() override {

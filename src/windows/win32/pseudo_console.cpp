@@ -55,7 +55,8 @@ Result<std::unique_ptr<PseudoConsole>> PseudoConsole::create(const TerminalReque
 
 PseudoConsole::~PseudoConsole() {
   if (console_ == nullptr) return;
-  // With the host's handle, older Windows would wait for it to leave.
+  // Older Windows would wait for the host to leave, and the host for its last frame to be read.
+  screen_.close();
   close_part(parts().host);
   ::ClosePseudoConsole(console_);
 }

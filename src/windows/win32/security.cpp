@@ -65,17 +65,21 @@ Result<Handle> open_token(RawHandle process, unsigned long access) {
   return Handle(raw);
 }
 
-Result<std::optional<Acl>> dacl_of(RawHandle object) {
+Result<Descriptor> descriptor_of(RawHandle object, unsigned long parts) {
   std::string bytes(1024, '\0');
-  DWORD size = 0;
-  while (!::GetKernelObjectSecurity(object, DACL_SECURITY_INFORMATION, bytes.data(),
-                                    static_cast<DWORD>(bytes.size()), &size)) {
-    if (::GetLastError() != ERROR_INSUFFICIENT_BUFFER || size <= bytes.size()) {
-      return last_error("read a DACL");
+  DWORD needed = 0;
+  while (!::GetKernelObjectSecurity(object, parts, bytes.data(), static_cast<DWORD>(bytes.size()),
+                                    &needed)) {
+    if (::GetLastError() != ERROR_INSUFFICIENT_BUFFER || needed <= bytes.size()) {
+      return last_error("read its ACL");
     }
-    bytes.resize(size);
+    bytes.resize(needed);
   }
-  CORDON_ASSIGN(Descriptor descriptor, Descriptor::from_bytes(bytes));
+  return Descriptor::from_bytes(bytes);
+}
+
+Result<std::optional<Acl>> dacl_of(RawHandle object) {
+  CORDON_ASSIGN(Descriptor descriptor, descriptor_of(object, DACL_SECURITY_INFORMATION));
   return std::move(descriptor.dacl);
 }
 

@@ -32,6 +32,9 @@ Result<std::vector<Sid>> groups_with_rights(RawHandle token);
 
 Result<Handle> open_token(RawHandle process, unsigned long access);
 
+// The SECURITY_INFORMATION `parts` of an object that is open with READ_CONTROL.
+Result<Descriptor> descriptor_of(RawHandle object, unsigned long parts);
+
 // Of a kernel object or a window station, as it stands: nothing is inherited or passed on.
 Result<std::optional<Acl>> dacl_of(RawHandle object);
 Result<> set_dacl(RawHandle object, const Acl& dacl);

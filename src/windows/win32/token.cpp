@@ -64,9 +64,7 @@ Result<TokenFacts> query_token(RawHandle token) {
   for (const LUID_AND_ATTRIBUTES& one : std::span(&held->Privileges[0], held->PrivilegeCount)) {
     facts.privileges.push_back(one.Luid.LowPart);
   }
-  CORDON_ASSIGN(const auto label, token_information(token, TokenIntegrityLevel));
-  facts.integrity =
-      from_native(reinterpret_cast<const TOKEN_MANDATORY_LABEL*>(label.data())->Label.Sid);
+  CORDON_ASSIGN(facts.integrity, token_integrity(token));
   CORDON_ASSIGN(facts.groups, groups_with_rights(token));
   return facts;
 }
