@@ -143,6 +143,17 @@ TEST(Commits, ACrashAtAnyStepLeavesTheNextLaunchRightAndCleanExact) {
   EXPECT_GT(step, 50);
 }
 
+TEST(Commits, CleanRemovesTheDraftOfAStandInThatAKillLeft) {
+  Repository scene;
+  const Lines before = scene.names();
+  const Path file = at("D:/app/.git/commondir");
+  ASSERT_TRUE(scene.start(committing("D:/app", Mode::unelevated)));
+  scene.world.move(file, draft_of(file));
+  scene.world.live.clear();
+  ASSERT_TRUE(scene.clean());
+  EXPECT_EQ(scene.names(), before);
+}
+
 TEST(Commits, MxcListsTheSameAndHoldsTheFoldersInPlace) {
   Repository scene;
   const Policy policy = scene.resolve(committing("D:/side", Mode::unelevated)).value();

@@ -190,7 +190,8 @@ Result<Resolved> World::resolve(const Path& path) {
       resolved.path = found->second->target;
     }
   }
-  CORDON_ASSIGN(resolved.info, info(resolved.path));
+  CORDON_ASSIGN(const FileInfo found, info(resolved.path));
+  resolved.info = found.kind == FileKind::file ? found : FileInfo{found.kind};
   return resolved;
 }
 

@@ -69,13 +69,22 @@ Result<FileInfo> full_info(RawHandle file, const Path& path) {
   return info;
 }
 
+// Folders are met on the way to everything, so of one this gives only the kind.
+Result<Resolved> resolved_as(RawHandle file, Path real) {
+  CORDON_ASSIGN(const FileKind kind, kind_of(file));
+  if (kind != FileKind::file) return Resolved{std::move(real), {kind}};
+  CORDON_ASSIGN(const FileInfo info, full_info(file, real));
+  return Resolved{std::move(real), info};
+}
+
 class Win32FileView final : public FileView {
  public:
   PathStyle style() const override { return PathStyle::windows; }
 
   Result<FileInfo> info(const Path& path) override {
     if (const auto known = folders_.find(path); known != folders_.end()) return known->second;
-    const Result<Handle> file = open_path(path, 0);
+    // A root is no link, although Wine shows it as one.
+    const Result<Handle> file = open_path(path, 0, path.is_root() ? Links::follow : Links::keep);
     if (!file && is_missing(file.error())) return FileInfo{};
     if (!file) return Failure(file.error());
     CORDON_ASSIGN(const FileInfo info, full_info(file->get(), path));
@@ -125,8 +134,7 @@ class Win32FileView final : public FileView {
     CORDON_ASSIGN(const Handle file, open_path(path, 0, Links::follow));
     Result<Path> real = final_path(file.get());
     if (!real) return in_context(path.text(), std::move(real).error());
-    CORDON_ASSIGN(const FileInfo info, full_info(file.get(), *real));
-    return Resolved{*std::move(real), info};
+    return resolved_as(file.get(), *std::move(real));
   }
 
   // Most paths of a policy are missing, and share a few parents.
@@ -137,7 +145,6 @@ class Win32FileView final : public FileView {
     CORDON_ASSIGN(Resolved found, walk_anew(path, links));
     if (found.info.kind == FileKind::folder && found.path == path) {
       plain_folders_.emplace(path, found);
-      folders_.emplace(path, found.info);
     }
     return found;
   }
@@ -156,12 +163,12 @@ class Win32FileView final : public FileView {
     const Result<Handle> file = open_path(here, 0);
     if (!file && is_missing(file.error())) return Resolved{here};
     if (!file) return Failure(file.error());
-    CORDON_ASSIGN(const FileInfo info, full_info(file->get(), here));
     CORDON_ASSIGN(Path real, final_path(file->get()));
-    if (info.kind != FileKind::link) return Resolved{std::move(real), info};
+    CORDON_ASSIGN(Resolved found, resolved_as(file->get(), std::move(real)));
+    if (found.info.kind != FileKind::link) return found;
 
     if (links.size() == most_links) return fail("{} leads through a cycle of links", path);
-    links.push_back(std::move(real));
+    links.push_back(std::move(found.path));
     const std::optional<Path> target = link_target(file->get(), folder.path);
     return target ? walk(*target, links) : follow(here);
   }

@@ -50,8 +50,8 @@ void mark_open_volumes(FileView& files, Enforcement& everything) {
   for (char letter = 'C'; letter <= 'Z'; ++letter) {
     const auto root = Path::parse(fmt::format("{}:\\", letter), PathStyle::windows);
     const auto found = root ? files.resolve(*root) : Failure(root.error());
-    if (found && found->info.kind == FileKind::folder &&
-        !can_hold_rules(found->path, found->info)) {
+    const auto info = found ? files.info(found->path) : Failure(found.error());
+    if (info && info->kind == FileKind::folder && !can_hold_rules(found->path, *info)) {
       names += fmt::format("{}{}", names.empty() ? "" : ", ", *root);
     }
   }
