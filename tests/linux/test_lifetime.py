@@ -153,3 +153,8 @@ def test_the_log_says_what_ran_and_keeps_no_secret(lab):
     assert start["command"][-1] == "me@h https://***@h http://h/@"
     assert start["rules"] == {str(lab.ws): "write", f"{lab.ws}/x": "deny"}
     assert (end["launch"], end["ending"], end["code"]) == (start["launch"], "exited", 1)
+
+
+def test_placeholders_go_although_the_command_closed_their_folder(lab):
+    assert lab.works("test -e .agents && chmod 555 .")
+    assert eventually(lambda: listing(lab.ws) == [])
