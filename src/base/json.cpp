@@ -40,7 +40,8 @@ class SyntaxCheck : public nlohmann::detail::json_sax_acceptor<Json> {
  private:
   bool enter() {
     keys_.emplace_back();
-    if (keys_.size() > 32) problem = "it nests more than 32 levels deep";
+    if (std::ssize(keys_) > deepest_json)
+      problem = fmt::format("it nests more than {} levels deep", deepest_json);
     return problem.empty();
   }
   bool leave() {

@@ -9,6 +9,8 @@
 
 namespace cordon {
 
+inline constexpr int deepest_json = 32;
+
 // Refuses what is not JSON, what nests too deeply, and a key that appears twice in one object: the
 // parser would keep only the last, and so could drop a deny. Sets `line` for a syntax error.
 Result<> check_json(std::string_view text, size_t* line = nullptr);

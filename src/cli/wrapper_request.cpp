@@ -4,6 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "policy/spelling.h"
 
@@ -26,6 +27,7 @@ constexpr std::string_view switches =
     "--skip-enforcement-check";
 
 Result<Json> parse_strings(std::string_view what, std::string_view text, Json::value_t type) {
+  if (const auto checked = check_json(text); !checked) return in_context(what, checked.error());
   Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (json.type() == type &&
       std::all_of(json.begin(), json.end(), [](const Json& item) { return item.is_string(); }))

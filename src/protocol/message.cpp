@@ -324,7 +324,39 @@ Body empty_body(size_t type, std::index_sequence<index...> /*all*/) {
   return body;
 }
 
+// Builds nothing, since the message may have been refused for its nesting.
+class IdFinder : public nlohmann::detail::json_sax_acceptor<Json> {
+ public:
+  bool start_object(size_t /*size*/) { return enter(1); }
+  bool start_array(size_t /*size*/) { return enter(1); }
+  bool end_object() { return enter(-1); }
+  bool end_array() { return enter(-1); }
+  bool key(std::string& name) {
+    at_id_ = depth_ == 1 && name == "id";
+    return true;
+  }
+  bool number_unsigned(std::uint64_t value) {
+    if (at_id_) id = value;
+    return true;
+  }
+
+  std::uint64_t id = 0;
+
+ private:
+  bool enter(int levels) {
+    depth_ += levels;
+    at_id_ = false;
+    return true;
+  }
+
+  int depth_ = 0;
+  bool at_id_ = false;
+};
+
 Result<Message> load_message(std::string_view payload, Dialect dialect) {
+  // A level takes 80 bytes once it is built. Most frames are data, and have too few brackets.
+  if (std::ranges::count(payload, '[') + std::ranges::count(payload, '{') > deepest_json)
+    CORDON_TRY(check_json(payload));
   const Json json = Json::parse(payload, nullptr, false);
   if (!json.is_object()) return fail("it is not a JSON object");
   int its_version = 0;
@@ -375,8 +407,8 @@ std::string encode(const Message& message) {
 }
 
 std::uint64_t id_of(std::string_view payload) {
-  std::uint64_t id = 0;
-  return load_field(Json::parse(payload, nullptr, false), "id", id) ? id : 0;
+  IdFinder finder;
+  return Json::sax_parse(payload, &finder) ? finder.id : 0;
 }
 
 Result<Message> decode(std::string_view payload, Dialect dialect) {

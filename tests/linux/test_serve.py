@@ -4,11 +4,12 @@ import asyncio
 import base64
 import os
 import subprocess
+from pathlib import Path
 
 import client
 import pytest
 from frames import frame, framed, read_message
-from lab import CLIENTS, CORDON, eventually, with_mounts
+from lab import CLIENTS, CORDON, PRESET, eventually, with_mounts
 
 
 class Serve:
@@ -223,3 +224,11 @@ def test_each_client_as_a_program(lab, language):
 def test_an_error_too_long_for_a_frame_still_ends_the_command(serve):
     serve.send(1, "spawn_request", command=["x" * ((8 << 20) - 100)])
     assert "too long for a frame" in serve.end(1)["message"]
+
+
+def test_a_frame_of_brackets_is_refused_in_little_memory(serve):
+    serve.write(framed(b'{"payload":' + b"[" * 4000000 + b"]" * 4000000 + b',"id":7}'))
+    assert "32 levels" in serve.end(7)["message"]
+    if PRESET == "linux":  # A sanitizer has memory of its own.
+        status = Path(f"/proc/{serve.process.pid}/status").read_text()
+        assert int(status.split("VmHWM:")[1].split()[0]) < 64 << 10

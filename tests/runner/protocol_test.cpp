@@ -107,7 +107,8 @@ TEST(Messages, ARefusalNamesTheField) {
       {"terminate", "[]", "payload: it must be an object"},
       {"spawn_request", R"({"launch":{"image":"a.exe"}})", "launch: image: "},
       {"hello", "{}", "type: unknown value `hello`"},
-      {"terminate", std::string(100'000, '['), "it is not a JSON object"}};
+      {"terminate", std::string(100'000, '['), "it nests more than 32 levels deep"},
+      {"terminate", "[", "it is not a JSON object"}};
   for (const auto& [type, payload, cause] : cases) {
     const std::string said = refusal(type, payload);
     EXPECT_TRUE(said.contains(cause)) << said;
