@@ -7,6 +7,7 @@ target_sources(cordon_core PRIVATE
   defaults.cpp
   git_config.cpp
   git_index.cpp
+  git_orders.cpp
   git_repository.cpp
   git_traps.cpp
   gitlinks.cpp

@@ -5,17 +5,15 @@
 
 #include "base/text.h"
 #include "policy/binder.h"
+#include "policy/git_orders.h"
 #include "policy/git_traps.h"
 
 namespace cordon {
 namespace {
 
-constexpr int deepest_include = 10;  // As in git.
 constexpr int deepest_module = 32;
 // A `commondir` that names its own folder means the same as none. libgit2 needs the slash.
 constexpr std::string_view own_folder = "./\n";
-
-constexpr std::string_view takes_orders = "default: git takes orders from it";
 
 constexpr std::string_view limits =
     "Commits are allowed, so the command can add a repository of its own to the index, put links "
@@ -74,7 +72,7 @@ Result<> open_folder(const Path& folder, RuleBuilder& rules, const Policy& polic
 class Protector {
  public:
   Protector(RuleBuilder& rules, const Policy& policy, FileView& files, const Host& host)
-      : rules_(rules), policy_(policy), files_(files), host_(host) {}
+      : rules_(rules), policy_(policy), files_(files), orders_(rules, policy, files, host) {}
 
   // `main_is_open` says that commits are allowed in the main worktree.
   Result<> protect(const Repository& repository, bool main_is_open) {
@@ -89,36 +87,15 @@ class Protector {
     if (common.name() == ".git") tops_.insert(common.parent());
     for (const Path& tree : tops_) CORDON_TRY(keep_from_becoming_a_repository(tree));
     CORDON_TRY(protect_other_worktrees(common));
-    CORDON_TRY(protect_users_configs());
+    CORDON_TRY(orders_.protect_users_configs());
     return protect_hooks(repository);
   }
 
  private:
-  Result<Resolved> narrow(const Path& path) {
-    CORDON_ASSIGN(Resolved target, rules_.locate(path));
-    rules_.narrow(target, Access::read, Role::protected_name, std::string(takes_orders));
-    return target;
-  }
-
   Result<> if_present(const Path& path) {
     CORDON_ASSIGN(const Resolved target, files_.resolve(path));
-    if (target.info.kind != FileKind::missing) CORDON_TRY(narrow(path));
+    if (target.info.kind != FileKind::missing) CORDON_TRY(orders_.protect(path));
     return {};
-  }
-
-  // git fails on a folder in its place, so `text` stands in while it is missing.
-  Result<> file(const Path& path, std::string_view text = {}) {
-    CORDON_ASSIGN(const Resolved target, narrow(path));
-    if (policy_.decide_above(target.path).access != Access::write) return {};
-    // Another launch's stand-in must last as long as this launch, too.
-    const bool may_stand_in = target.info.kind == FileKind::file &&
-                              is_or_was(files_.read(target.path, text.size()), text);
-    if (may_stand_in || target.info.kind == FileKind::missing) rules_.stand_in(target.path, text);
-    return {};
-  }
-
-  static bool is_or_was(const Result<std::string>& content, std::string_view text) {
-    return content ? *content == text : is_not_found(content.error());
   }
 
   Result<std::vector<Path>> children(const Path& folder, FileKind wanted) {
@@ -134,22 +111,22 @@ class Protector {
 
   Result<> protect_shared(const Path& common) {
     for (const char* name : {"worktrees", "remotes", "branches"})
-      CORDON_TRY(narrow(common.child(name)));
-    CORDON_TRY(file(common.child("objects").child("info").child("alternates")));
+      CORDON_TRY(orders_.protect(common.child(name)));
+    CORDON_TRY(orders_.protect_file(common.child("objects").child("info").child("alternates")));
     CORDON_TRY(if_present(common.child("info").child("exclude")));
     CORDON_TRY(lock(common.child("config")));
-    return config(common.child("config"));
+    return orders_.protect_config(common.child("config"));
   }
 
   // What each worktree has for itself.
   Result<> protect_state(const Path& folder) {
-    CORDON_TRY(file(folder.child("commondir"), own_folder));
+    CORDON_TRY(orders_.protect_file(folder.child("commondir"), own_folder));
     // A placeholder for one of the last three would stop git outside, or look like work under way.
     for (const char* name : {"gitdir", "rebase-merge", "rebase-apply", "sequencer"})
       CORDON_TRY(if_present(folder.child(name)));
     CORDON_TRY(lock(folder.child("config.worktree")));
-    CORDON_TRY(config(folder.child("config.worktree")));
-    CORDON_TRY(narrow(folder.child("modules")));
+    CORDON_TRY(orders_.protect_config(folder.child("config.worktree")));
+    CORDON_TRY(orders_.protect(folder.child("modules")));
     return protect_submodules(folder.child("modules"), 0);
   }
 
@@ -158,97 +135,26 @@ class Protector {
   Result<> lock(const Path& config_file) {
     CORDON_ASSIGN(const Resolved real, files_.resolve(config_file));
     const Path path = real.path.parent().child(fmt::format("{}.lock", real.path.name()));
-    CORDON_ASSIGN(const Resolved target, narrow(path));
+    CORDON_ASSIGN(const Resolved target, orders_.protect(path));
     if (target.info.kind != FileKind::file || rules_.is_named(path)) return {};
     return with_kind(
         ErrorKind::stale,
         fail("git is changing {}; try again, or remove {} if no git is running", real.path, path));
   }
 
-  // A path-valued setting. It is empty if it names nothing, or a part of git's installation.
-  Result<Path> expand(std::string_view value, const Path& base) const {
-    if (constexpr std::string_view optional = ":(optional)"; value.starts_with(optional))
-      value.remove_prefix(optional.size());
-    if (value.empty() || value.starts_with("%(prefix)/")) return Path();
-    if (base.style() == PathStyle::windows && fold_case(value) == "NUL") return Path();
-    if (value.starts_with('~') && value != "~" && !value.starts_with("~/"))
-      return fail("cordon cannot tell where git finds `{}`; write the path in full", value);
-    const std::string* home = host_.environment.find("HOME");
-    const auto gits_home = Path::parse(home ? *home : "", base.style());
-    if (!value.starts_with('~')) return follow(base, value);
-    value.remove_prefix(std::min(value.find_first_not_of('/', 1), value.size()));
-    return value.empty() ? gits_home.value_or(host_.home)
-                         : follow(gits_home.value_or(host_.home), value);
-  }
-
-  // As `join`, but on Linux `..` leads out of the folder that a link leads to.
-  Result<Path> follow(Path at, std::string_view way) const {
-    if (at.style() == PathStyle::windows) return at.join(way);
-    if (way.starts_with('/')) {
-      CORDON_ASSIGN(at, at.join("/"));
-    }
-    for (const std::string_view name : split(way, "/")) {
-      if (name == "..") {
-        CORDON_ASSIGN(Resolved real, rules_.locate(at));
-        at = std::move(real.path);
-      }
-      CORDON_ASSIGN(at, at.join(name));
-    }
-    return at;
-  }
-
-  // Conditions are not weighed, since a command can change the branch that one depends on.
-  Result<> config(const Path& path, int depth = 0) {
-    if (depth > deepest_include || !configs_.insert(path).second) return {};
-    CORDON_TRY(file(path));
-    CORDON_ASSIGN(const auto settings, read_git_config(path, files_));
-    for (const auto& [key, value] : settings) {
-      if (key == "CORE.HOOKSPATH") hook_folders_.insert(value);
-      if (key != "INCLUDE.PATH" && key != "INCLUDEIF.PATH") continue;
-      const auto included = expand(value, path.parent());
-      if (!included) return in_context(path.text(), included.error());
-      if (!included->empty()) CORDON_TRY(config(*included, depth + 1));
-    }
-    return {};
-  }
-
-  Result<> protect_users_configs() {
-    const auto variable = [&](const char* name, std::string_view below) {
-      const std::string* value = host_.environment.find(name);
-      return value && !value->empty() ? *value + std::string(below) : "";
-    };
-    for (const std::string& text :
-         {std::string("~/.gitconfig"), std::string("~/.config/git/config"),
-          variable("XDG_CONFIG_HOME", "/git/config"), variable("GIT_CONFIG_GLOBAL", ""),
-          variable("GIT_CONFIG_SYSTEM", ""),
-          files_.style() == PathStyle::posix ? "/etc/gitconfig"
-                                             : variable("ProgramFiles", "/Git/etc/gitconfig")}) {
-      CORDON_ASSIGN(const Path path, expand(text, host_.cwd));
-      if (!path.empty()) CORDON_TRY(config(path));
-    }
-    return {};
-  }
-
   Result<> protect_hooks(const Repository& repository) {
-    std::set<Path> folders{repository.common.child("hooks")};
     // The hooks of a push run in the git folder, and a relative path starts there.
     tops_.insert({repository.common, repository.own});
-    for (const std::string& value : hook_folders_) {
-      for (const Path& top : tops_) {
-        auto folder = expand(value, top);
-        if (!folder) return in_context("core.hooksPath", folder.error());
-        if (!folder->empty()) folders.insert(*std::move(folder));
-      }
-    }
-    for (const Path& folder : folders) {
-      CORDON_ASSIGN(const Resolved target, narrow(folder));
+    CORDON_ASSIGN(auto folders, orders_.protect_hook_folders(tops_));
+    CORDON_ASSIGN(folders.emplace_back(), orders_.protect(repository.common.child("hooks")));
+    for (const Resolved& target : folders) {
       if (std::ranges::count(policy_.workspaces, target.path) != 0 &&
           policy_.decide(target.path).access == Access::write) {
         return fail("git runs hooks from the workspace {} itself; give them a folder of their own",
                     target.path);
       }
-      CORDON_ASSIGN(const auto links, children(folder, FileKind::link));
-      for (const Path& link : links) CORDON_TRY(file(link));
+      CORDON_ASSIGN(const auto links, children(target.path, FileKind::link));
+      for (const Path& link : links) CORDON_TRY(orders_.protect_file(link));
     }
     return {};
   }
@@ -256,12 +162,12 @@ class Protector {
   Result<> protect_other_worktrees(const Path& common) {
     CORDON_ASSIGN(const auto folders, children(common.child("worktrees"), FileKind::folder));
     for (const Path& folder : folders) {
-      CORDON_TRY(config(folder.child("config.worktree")));
+      CORDON_TRY(orders_.protect_config(folder.child("config.worktree")));
       CORDON_ASSIGN(const auto pointer, read_git_pointer(folder.child("gitdir"), folder, files_));
       if (!pointer) continue;
       CORDON_ASSIGN(const Resolved found, files_.resolve(*pointer));
       if (found.info.kind != FileKind::file) continue;
-      CORDON_TRY(narrow(common.contains(found.path) ? pointer->parent() : *pointer));
+      CORDON_TRY(orders_.protect(common.contains(found.path) ? pointer->parent() : *pointer));
       tops_.insert(pointer->parent());
     }
     return {};
@@ -290,13 +196,13 @@ class Protector {
     // git goes no further than a `.git` file.
     if (dot_git.info.kind != FileKind::folder || policy_.decide(top).access != Access::write)
       return {};
-    CORDON_ASSIGN(const Resolved redirect, narrow(top.child("commondir")));
+    CORDON_ASSIGN(const Resolved redirect, orders_.protect(top.child("commondir")));
     bool closed = false;
     for (const char* name : {"refs", "objects"}) {
       CORDON_ASSIGN(const FileInfo found, files_.info(top.child(name)));
       CORDON_ASSIGN(const bool empty, is_empty_folder(top.child(name), files_));
       if (found.kind != FileKind::missing && !empty) continue;
-      CORDON_TRY(narrow(top.child(name)));
+      CORDON_TRY(orders_.protect(top.child(name)));
       closed = true;
       // An empty folder without the mark may be a placeholder, or may stay.
       if (found.kind == FileKind::missing || found.placeholder) break;
@@ -310,10 +216,8 @@ class Protector {
   RuleBuilder& rules_;
   const Policy& policy_;
   FileView& files_;
-  const Host& host_;
+  GitOrders orders_;
   std::set<Path> tops_;
-  std::set<std::string> hook_folders_;
-  std::set<Path> configs_;
 };
 
 // It may be the user's own, so it stays. A repository can at least be kept from changing.
@@ -324,7 +228,7 @@ Result<> accept_old_trap(const GitTrap& trap, RuleBuilder& rules, FileView& file
   for (const Path& path : {trap.target, named.value_or(std::nullopt).value_or(trap.target)}) {
     CORDON_ASSIGN(const auto found, rules.locate_unless_cycle(path));
     if (found && found->info.kind != FileKind::missing)
-      rules.narrow(*found, Access::read, Role::protected_name, std::string(takes_orders));
+      rules.narrow(*found, Access::read, Role::protected_name, std::string(git_takes_orders));
   }
   return {};
 }

@@ -8,6 +8,7 @@
 #include "policy/commits.h"
 #include "policy/config.h"
 #include "policy/defaults.h"
+#include "policy/git_orders.h"
 #include "policy/network.h"
 #include "policy/overrides.h"
 #include "policy/saved_text.h"
@@ -311,7 +312,8 @@ Result<Policy> resolve_policy(const PolicyRequest& request, const Host& host, Fi
     rules.narrow(found.target, Access::deny, Role::credential, found.origin);
   CORDON_TRY(protect_own_files(rules, host, cordon_home, sources));
   CORDON_TRY(protect_names(rules, policy, files));
-  CORDON_TRY(protect_submodules(rules, policy, files));
+  CORDON_ASSIGN(const auto closed, protect_submodules(rules, policy, files));
+  CORDON_TRY(protect_git_orders(closed, {rules, policy, files, host}));
   CORDON_TRY(protect_repositories(repositories, rules, policy, files, host));
   CORDON_TRY(rules.cover_aliases());
   CORDON_ASSIGN(const Path temp, provide_temp(request.inherit_environment, rules, sources.profile,

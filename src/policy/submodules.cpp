@@ -3,7 +3,6 @@
 #include <set>
 
 #include "policy/defaults.h"
-#include "policy/git_repository.h"
 #include "policy/gitlinks.h"
 
 namespace cordon {
@@ -22,7 +21,7 @@ class Guard {
       : rules_(rules), policy_(policy), files_(files) {}
 
   // Not only the nearest repository counts, since an earlier command may have made that one.
-  Result<> run() && {
+  Result<std::vector<Repository>> run() && {
     for (Path at : policy_.writable_folders()) {
       while (add_top(at)) at = at.parent();
     }
@@ -31,7 +30,7 @@ class Guard {
       unsearched_.pop_back();
       CORDON_TRY(search(top));
     }
-    return {};
+    return std::move(repositories_);
   }
 
  private:
@@ -63,7 +62,11 @@ class Guard {
       tops_.erase(top);  // It may yet turn out to be a submodule.
       return {};
     }
-    if (git_folder->path != top.child(".git")) CORDON_TRY(protect_common_folder(git_folder->path));
+    Repository repository{top, git_folder->path, git_folder->path};
+    if (repository.own != top.child(".git")) {
+      CORDON_ASSIGN(repository.common, protect_common_folder(repository.own));
+    }
+    if (!git_folder->info.placeholder) repositories_.push_back(std::move(repository));
     // The index is what git goes by. `.gitmodules` is writable, and need not list them all.
     const auto names = find_gitlinks(git_folder->path, policy_, files_);
     if (!names && is_anothers(top, names.error())) return {};
@@ -80,16 +83,15 @@ class Guard {
   }
 
   // A linked worktree has its config there.
-  Result<> protect_common_folder(const Path& git_folder) {
+  Result<Path> protect_common_folder(const Path& git_folder) {
     CORDON_ASSIGN(const Resolved file, files_.resolve(git_folder.child("commondir")));
     CORDON_TRY(check_not_hidden(file, files_));
-    if (file.info.kind != FileKind::file) return {};
     CORDON_ASSIGN(const auto named, read_git_pointer(file.path, git_folder, files_));
-    if (!named || !writable(*named)) return {};
+    if (!named || !writable(*named)) return named.value_or(git_folder);
     CORDON_ASSIGN(const Resolved common, rules_.locate(*named));
     rules_.narrow(common, Access::read, Role::protected_name,
                   fmt::format("default: the git folder that {} names", file.path));
-    return {};
+    return common.path;
   }
 
   // If git outside saw a placeholder for what a sparse checkout leaves out, it would take that back
@@ -124,12 +126,14 @@ class Guard {
   FileView& files_;
   std::set<Path> tops_;
   std::vector<Path> unsearched_;
+  std::vector<Repository> repositories_;
   size_t count_ = 0;
 };
 
 }  // namespace
 
-Result<> protect_submodules(RuleBuilder& rules, Policy& policy, FileView& files) {
+Result<std::vector<Repository>> protect_submodules(RuleBuilder& rules, Policy& policy,
+                                                   FileView& files) {
   return Guard(rules, policy, files).run();
 }
 

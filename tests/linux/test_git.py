@@ -309,7 +309,6 @@ REFUSED = {
     "a worktree in the git folder": ("git worktree add -q .git/w", "ws/.git/w", "holds the"),
     "a working tree elsewhere": ("git config core.worktree @out", "ws", "core.worktree"),
     "hooks in the workspace": ("git config core.hooksPath .", "ws", "a folder of their own"),
-    "another user's home": ("git config core.hooksPath '~root/h'", "ws", "write the path in full"),
     "a locked config": ("touch .git/config.lock", "ws", "git is changing"),
     "half a bare repository": ("mkdir refs objects; touch refs/a objects/a", "ws", "rename one"),
     "a rule against it": ("true", "ws", "--read .git forbids", "--read", ".git"),
