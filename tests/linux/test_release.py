@@ -33,7 +33,12 @@ def test_cordon_builds_inside_cordon_for_a_project_that_fetches_it(lab):
                    cwd=SOURCE, check=True)
     run("sh", "-c", "git init -qb main && git add . && "
         "git -c user.name=n -c user.email=n@example.com commit -qm one", cwd=lab.ws)
-    done = lab.sh("cmake -G Ninja -S embed -B build -DCORDON_GIT_URL=file://$PWD && "
+    # Parsing these once saves a third of the time.
+    (lab.ws / "common.h").write_text("".join(f"#include <{name}>\n" for name in (
+        "algorithm chrono expected fmt/core.h functional map memory mutex optional set span "
+        "stop_token string thread vector").split()))
+    done = lab.sh("c++ -std=c++23 common.h && cmake -G Ninja -S embed -B build "
+                  '-DCORDON_GIT_URL=file://$PWD -DCMAKE_CXX_FLAGS="-include $PWD/common.h" && '
                   "cmake --build build && "
                   "build/_deps/cordon-build/cordon --version", timeout=None)
     assert done.returncode == 0, done.stdout + done.stderr
