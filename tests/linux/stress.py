@@ -47,7 +47,7 @@ CREATES = """creates() {
 }"""
 
 READS = {"read", "temp", "glob", "private", "unbounded"}
-WRITES = READS | {"write", "later", "hooks"}
+WRITES = READS | {"write", "later"}
 # As `serve` takes each, and all that it allows.
 POLICIES = {
     "workspace": ({}, WRITES),
@@ -57,7 +57,7 @@ POLICIES = {
     "wide": ({"write": ["@out"], "read": ["@home/.ssh"], "network": "on"},
              WRITES | {"outside", "key", "network"}),
     "proxy": ({"allow_domains": ["example.invalid"], "deny": ["new/b"]}, WRITES),
-    "commits": ({"profile": "commits"}, WRITES - {"hooks"} | {"head"}),
+    "commits": ({"profile": "commits"}, WRITES | {"head"}),
     "limits": ({"memory_bytes": 1 << 30, "max_processes": 50}, WRITES - {"unbounded"}),
 }
 FLAGS = {"allow_domains": "--allow-domain", "network": "--net", "memory_bytes": "--memory",
@@ -82,7 +82,7 @@ class Launch:
         fields, allowed = POLICIES[policy]
         self.fields = json.loads(scene.lab.expand(json.dumps(fields)))
         self.attempts = scene.attempts
-        self.allowed = allowed - (set() if workspace == scene.repo else {"head", "hooks"})
+        self.allowed = allowed - (set() if workspace == scene.repo else {"head"})
         self.output, self.refusal, self.status = "", None, None
 
     def command(self):
