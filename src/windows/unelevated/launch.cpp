@@ -15,6 +15,7 @@ Result<std::unique_ptr<Process>> launch_unelevated(const Policy& policy, const C
   // All that can refuse without changing the machine comes first.
   CORDON_TRY(check_unelevated(policy));
   CORDON_TRY(check_streams(command));
+  PendingConsole console = command.terminal ? PendingConsole() : start_unseen_console();
   CORDON_ASSIGN(const Path system, system_folder());
   CORDON_ASSIGN(Invocation invocation,
                 plan_invocation(command.arguments, policy.environment, policy.cwd, system, files));
@@ -23,7 +24,6 @@ Result<std::unique_ptr<Process>> launch_unelevated(const Policy& policy, const C
   const bool low = policy.windows.low_integrity;
   const TokenPlan trial = unelevated_token(caller, {}, low);
   CORDON_TRY(checked_token(trial, command.skip_enforcement_check));
-  PendingConsole console = command.terminal ? PendingConsole() : start_unseen_console();
   Desktop desktop;
   if (policy.windows.private_desktop) {
     CORDON_ASSIGN(desktop,

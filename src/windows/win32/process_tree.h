@@ -32,7 +32,7 @@ struct Confinement {
   PendingConsole unseen_console;
 };
 
-// A host takes as long to start as the file rules do, so it starts beside them.
+// A host takes as long to start as the rest of a launch does, so it starts beside that.
 PendingConsole start_unseen_console();
 
 // Refuses streams that the command could not use. It changes nothing.
