@@ -193,7 +193,11 @@ BOOL WINAPI create_process(LPCWSTR image, LPWSTR line, SECURITY_ATTRIBUTES* of_p
   if ((flags & EXTENDED_STARTUPINFO_PRESENT) == 0) return create();
   const std::scoped_lock lock(state.mutex);
   const auto list = state.lists.find(reinterpret_cast<STARTUPINFOEXW*>(startup)->lpAttributeList);
-  if (list == state.lists.end()) return SUCCEEDED(reject("a launch outside any environment"));
+  if (list == state.lists.end()) {
+    // Selftest starts its controls outside any sandbox, and does not suspend them.
+    if ((flags & CREATE_SUSPENDED) == 0) return create();
+    return SUCCEEDED(reject("a launch outside any environment"));
+  }
   // The handle is read only now, as Windows reads it.
   const auto environment = state.environments.find(*list->second);
   if (environment == state.environments.end()) {
