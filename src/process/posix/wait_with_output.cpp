@@ -44,7 +44,7 @@ class Pump {
   Result<> pass_one_piece(size_t index) {
     CORDON_ASSIGN(const auto size, read_ready(sinks_[index].from, buffer_));
     if (size == 0U) watched_[index].fd = -1;
-    if (size.value_or(0) > 0) sinks_[index].take({buffer_.data(), *size});
+    if (size && *size > 0) sinks_[index].take({buffer_.data(), *size});
     return {};
   }
 
