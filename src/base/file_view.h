@@ -41,7 +41,7 @@ struct Resolved {
   // Free of links, short names and substituted drives. The names from the first missing one on are
   // kept as written, and a dangling link leads to its missing target.
   Path path;
-  FileInfo info;
+  FileInfo info;  // On Windows, only the kind unless it is a file.
   // Each link that was followed, by its own resolved location, and each other folder that a link's
   // `..` led out of.
   std::vector<Path> links;
