@@ -158,3 +158,9 @@ def test_the_log_says_what_ran_and_keeps_no_secret(lab):
 def test_placeholders_go_although_the_command_closed_their_folder(lab):
     assert lab.works("test -e .agents && chmod 555 .")
     assert eventually(lambda: listing(lab.ws) == [])
+
+
+def test_a_low_limit_on_descriptors_is_enough_and_reaches_the_command(lab):
+    lab.prefix = ["prlimit", "--nofile=100:200"]
+    done = lab.sh("ulimit -Sn; ulimit -Hn; ls /proc/$$/fd")
+    assert done.stdout.split() == ["100", "200", "0", "1", "2"]

@@ -1,5 +1,6 @@
 #include "linux/init/connector.h"
 
+#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <sched.h>
@@ -13,7 +14,7 @@
 #include <cstddef>
 #include <ctime>
 
-#include "linux/init/raw_syscall.h"
+#include "linux/init/raw_folder.h"
 #include "linux/init/task_files.h"
 
 namespace cordon::linux_backend {
@@ -64,12 +65,15 @@ T option_of(int socket, int name) {
 // inode in it can be used again. Files that have been removed are dropped here.
 bool is_reachable(int file, const struct stat& wanted) {
   bool found = false;
-  for (int fd = status_number(0, "FDSize:\t"); fd-- > 0;) {
+  const RawFile open_files(raw_open(AT_FDCWD, ProcPath(0, "fd").text(), O_RDONLY));
+  for_each_entry(open_files.get(), [&](const dirent64& entry) {
+    const char* name = &entry.d_name[0];
+    const int fd = *name == '.' ? file : take_number(name);
     struct stat held{};
-    if (fd == file || raw_syscall(SYS_fstat, fd, &held) != 0 || !S_ISSOCK(held.st_mode)) continue;
+    if (fd == file || raw_syscall(SYS_fstat, fd, &held) != 0 || !S_ISSOCK(held.st_mode)) return;
     if (held.st_nlink == 0) raw_syscall(SYS_close, fd);
     found |= held.st_dev == wanted.st_dev && held.st_ino == wanted.st_ino;
-  }
+  });
   return found;
 }
 

@@ -41,6 +41,13 @@ bool isolate(Setup& setup) {
                      "a resource limit");
 }
 
+// Once the command's process shares the table of descriptors, the kernel waits some 20 ms each time
+// that it has to grow.
+void make_room_for_descriptors(const Setup& setup) {
+  const rlim_t room = std::min<rlim_t>(setup.open_files.rlim_max, 4096);
+  raw_syscall(SYS_close, raw_syscall(SYS_fcntl, setup.job.control, F_DUPFD, room - 1));
+}
+
 bool map_user(Setup& setup) {
   const auto write = [&](const char* path, std::string_view text) {
     const int file = raw_open(AT_FDCWD, path, O_WRONLY);
@@ -87,6 +94,7 @@ bool prepare(Setup& setup, int& command_pidfd) {
   if (!isolate(setup) || !map_user(setup) ||
       (setup.terminal && !(make_devpts(setup) && open_terminal(setup, *setup.terminal))))
     return false;
+  make_room_for_descriptors(setup);
   Attached none;
   if (Message network_chosen; !receive(setup.job.control, network_chosen, none)) return false;
   setup.job.command = ::clone(command_main, setup.command_stack,

@@ -1,11 +1,10 @@
 // The file systems that every sandbox has, whatever its policy. Part of the early phase.
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
 #include "linux/init/own_devices.h"
-#include "linux/init/raw_syscall.h"
+#include "linux/init/raw_folder.h"
 #include "linux/init/setup.h"
 #include "linux/init/task_files.h"
 
@@ -63,23 +62,15 @@ bool fill_scratch(Setup& setup) {
 // Root needs no capability to write these, or to change their modes for the whole machine. As
 // mounts of their own they stay read-only when /proc itself is made writable again.
 bool cover_kernel_files(Setup& setup) {
-  alignas(dirent64) std::array<char, 4096> buffer;
-  long size = raw_syscall(SYS_fchdir, setup.proc);
-  while (size >= 0 &&
-         (size = raw_syscall(SYS_getdents64, setup.proc, buffer.data(), buffer.size())) > 0) {
-    for (long at = 0; at < size;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
-      at += entry->d_reclen;
-      const std::string_view name = entry->d_name;
-      if (entry->d_type == DT_LNK ||
-          name.find_first_not_of(".0123456789") == std::string_view::npos)
-        continue;
-      if (!setup.check(raw_syscall(SYS_mount, &entry->d_name[0], &entry->d_name[0], 0, MS_BIND),
-                       "cover", "/proc"))
-        return false;
+  long covered = raw_syscall(SYS_fchdir, setup.proc);
+  const long listed = for_each_entry(setup.proc, [&](const dirent64& entry) {
+    const std::string_view name = entry.d_name;
+    if (covered >= 0 && entry.d_type != DT_LNK &&
+        name.find_first_not_of(".0123456789") != std::string_view::npos) {
+      covered = raw_syscall(SYS_mount, &entry.d_name[0], &entry.d_name[0], 0, MS_BIND);
     }
-  }
-  return setup.check(size, "list", "/proc");
+  });
+  return setup.check(covered, "cover", "/proc") && setup.check(listed, "list", "/proc");
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "linux/init/release.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mount.h>
@@ -11,7 +10,7 @@
 #include <climits>
 
 #include "base/posix/folder.h"
-#include "linux/init/raw_syscall.h"
+#include "linux/init/raw_folder.h"
 #include "linux/init/task_files.h"
 
 namespace cordon::linux_backend {
@@ -19,22 +18,17 @@ namespace {
 
 // Other than placeholders, which a launch that crashed may have left there for `clean`.
 bool has_files(int folder) {
-  alignas(dirent64) char entries[512];
+  bool found = false;
   raw_syscall(SYS_lseek, folder, 0, SEEK_SET);
-  for (long size = 0; (size = raw_syscall(SYS_getdents64, folder, &entries[0], sizeof entries));) {
-    if (size < 0) return true;
-    for (const char* at = &entries[0]; at < &entries[size];) {
-      const auto& entry = *reinterpret_cast<const dirent64*>(at);
-      at += entry.d_reclen;
-      const char* rest = &entry.d_name[0];
-      if ((take_prefix(rest, "..") || take_prefix(rest, ".")) && *rest == 0) continue;
-      struct stat status;
-      if (raw_syscall(SYS_newfstatat, folder, &entry.d_name[0], &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return true;
-      if (!has_placeholder_mark(status.st_mode) && status.st_mtime != stand_in_time) return true;
-    }
-  }
-  return false;
+  const long listed = for_each_entry(folder, [&](const dirent64& entry) {
+    const char* rest = &entry.d_name[0];
+    if (found || ((take_prefix(rest, "..") || take_prefix(rest, ".")) && *rest == 0)) return;
+    struct stat status;
+    found =
+        raw_syscall(SYS_newfstatat, folder, &entry.d_name[0], &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        (!has_placeholder_mark(status.st_mode) && status.st_mtime != stand_in_time);
+  });
+  return found || listed < 0;
 }
 
 }  // namespace
