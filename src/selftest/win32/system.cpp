@@ -18,12 +18,6 @@ namespace {
 
 using namespace windows;
 
-std::string joined(const std::vector<Sid>& list) {
-  std::string text;
-  for (const Sid& sid : list) text += (text.empty() ? "" : " ") + sid.text();
-  return text.empty() ? "none" : text;
-}
-
 Result<std::string> describe_token() {
   CORDON_ASSIGN(const Handle token, open_token(::GetCurrentProcess(), TOKEN_QUERY));
   CORDON_ASSIGN(const Sid user, token_user(token.get()));
@@ -31,8 +25,8 @@ Result<std::string> describe_token() {
   CORDON_ASSIGN(const auto statistics, token_information(token.get(), TokenStatistics));
   const LUID logon = reinterpret_cast<const TOKEN_STATISTICS*>(statistics.data())->AuthenticationId;
   return fmt::format(
-      "logon {:x}:{:x}, user {}, integrity {}, {} privileges, restricting SIDs {}, groups that are "
-      "not deny-only {}",
+      "logon {:x}:{:x}, user {}, integrity {}, {} privileges, restricting SIDs [{}], groups that "
+      "are not deny-only [{}]",
       logon.HighPart, logon.LowPart, user.text(), facts.integrity.text(), facts.privileges.size(),
       joined(facts.restricting), joined(facts.groups));
 }

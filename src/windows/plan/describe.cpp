@@ -11,12 +11,6 @@ Sid example_account(std::uint32_t number) { return {5, {21, 1, 1, 1, number}}; }
 
 Identity example_caller() { return {example_account(1001), Sid(5, {5, 0, 1})}; }
 
-std::string joined(const std::vector<Sid>& list) {
-  std::string text;
-  for (const Sid& sid : list) text += (text.empty() ? "" : " ") + sid.text();
-  return text;
-}
-
 Step token_step(const TokenPlan& token, std::string subject) {
   Step step{"restrict token", std::move(subject)};
   step.details = {{"flags", "DISABLE_MAX_PRIVILEGE LUA_TOKEN WRITE_RESTRICTED"},

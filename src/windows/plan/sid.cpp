@@ -68,4 +68,10 @@ std::string Sid::text() const {
   return text;
 }
 
+std::string joined(std::span<const Sid> list) {
+  std::string text;
+  for (const Sid& sid : list) text += (text.empty() ? "" : " ") + sid.text();
+  return text;
+}
+
 }  // namespace cordon::windows

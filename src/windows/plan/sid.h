@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -34,6 +35,9 @@ class Sid {
  private:
   std::string bytes_;
 };
+
+// With a space between them.
+std::string joined(std::span<const Sid> list);
 
 namespace sids {
 inline Sid everyone() { return {1, {0}}; }
