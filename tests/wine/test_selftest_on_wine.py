@@ -66,7 +66,7 @@ def test_unelevated_fails_its_confinement_probes(cordon, wine):
     details = {one["name"].rpartition("\\")[2]: one["value"]
                for one in probes["writes: a file outside"]["details"]}
     assert details["write.txt"].startswith("O:S-1-5-21") and details["other"]
-    assert "restricting SIDs none" in details["confinement"]
+    assert "restricting SIDs []" in details["confinement"]
     assert "CordonDesktop-" in details["confinement"]
 
 
