@@ -81,14 +81,11 @@ Path draft_of(const Path& file) {
   return file.parent().child(fmt::format("{}.cordon-draft", file.name()));
 }
 
-bool HeldFolders::release() {
-  bool done = true;
+HeldFolders::~HeldFolders() {
   for (size_t i = folders_.size(); i-- > 0;) {
-    if (folders_[i].record.empty()) continue;
-    done &= release_folder(folders_[i].record.c_str(), folders_[i == 0 ? 0 : i - 1].record.c_str());
+    if (!folders_[i].record.empty())
+      release_folder(folders_[i].record.c_str(), folders_[i == 0 ? 0 : i - 1].record.c_str());
   }
-  folders_.clear();
-  return done;
 }
 
 void HeldFolders::adopt(Handle folder, std::string_view name) {

@@ -15,7 +15,7 @@ class HeldFolders {
  public:
   HeldFolders() = default;
   HeldFolders(const HeldFolders&) = delete;
-  ~HeldFolders() { release(); }
+  ~HeldFolders();
 
   // Returns false if the folder is missing and the command could not create it either.
   // `ours` says that cordon made it, marked or not.
@@ -24,8 +24,6 @@ class HeldFolders {
   Result<bool> hold_file(const Path& file, const std::string* text);
   // Takes a folder that the caller made and locked.
   void adopt(Handle folder, std::string_view name);
-  // Lets go of all. Returns false if one was to be removed and is still there.
-  bool release();
   // Leaves the letting go to a process that has copies of the descriptors.
   void abandon() { folders_.clear(); }
 

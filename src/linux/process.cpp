@@ -135,8 +135,6 @@ void LinuxProcess::finish(const Message& last) {
     holdings_->folders.abandon();
     init_->let_linger();
   } else {
-    // Init reads its records once the socket closes, and need not unmount all to try them again.
-    if (holdings_->folders.release()) init_->memory().linger_arguments[1] = nullptr;
     holdings_->journal.unlock();
   }
   holdings_.reset();

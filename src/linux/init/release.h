@@ -12,9 +12,8 @@ void set_descriptor(char* record, int folder);
 inline constexpr long stand_in_time = 999'999'990;
 
 // Lets go of a held folder, and removes it if nobody else holds it and it is empty. A file is held
-// in the same way, and the record `before` its own is that of its folder. Returns false
-// if removing it failed, which init's capabilities may mend.
-bool release_folder(const char* record, const char* before);
+// in the same way, and the record `before` its own is that of its folder.
+void release_folder(const char* record, const char* before);
 
 // For init: waits until it has no child, releases each of `records` from the last, and exits.
 [[noreturn]] void outlive_tree(const char* const* records);
