@@ -145,9 +145,11 @@ class FileTree {
     for (size_t i = 0; i < plan_.mounts.size(); ++i) {
       const Mount& mount = plan_.mounts[i];
       if (mount.kind == Kind::own_device || mount.kind == Kind::terminals) continue;
-      const bool done =
-          mount.kind == Kind::proc ? mount_proc(mount) : mount_tree(mount, take_source(i));
-      if (!done) return setup_.fail("mount", mount.target.c_str());
+      Handle tree = take_source(i);
+      if (!(mount.kind == Kind::proc ? mount_proc(mount) : mount_tree(mount, tree)))
+        return setup_.fail("mount", mount.target.c_str());
+      if (mount.kind == Kind::write && setup_.job.workspace < 0 && mount.target.contains(plan_.cwd))
+        setup_.job.workspace = tree.release();
     }
     return true;
   }

@@ -187,7 +187,7 @@ void close_the_rest(Setup& setup, Attached& for_caller) {
   std::vector<int>& kept = setup.kept;
   kept.insert(kept.end(),
               {job.control, job.child_events, job.socket_requests, job.socket_calls, job.terminal,
-               job.callers_terminal, job.given_input, job.reopened_input});
+               job.callers_terminal, job.given_input, job.reopened_input, job.workspace});
   kept.insert(kept.end(), &for_caller.fds[0], &for_caller.fds[for_caller.count]);
   std::erase(kept, -1);
   std::ranges::sort(kept);

@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -155,6 +156,10 @@ class Supervisor {
     raw_syscall(SYS_close, job_.given_input);
     raw_syscall(SYS_close, job_.socket_requests);
     raw_syscall(SYS_close, job_.callers_terminal);
+    // Removing a placeholder that is still mounted on waits for every core. This waits once for
+    // all.
+    if (!outcome.lingers && raw_syscall(SYS_fchdir, job_.workspace) == 0)
+      raw_syscall(SYS_umount2, ".", MNT_DETACH);
     send(job_.control, outcome);
     if (outcome.lingers) linger();
     // The caller releases the held folders sooner, since it need not unmount them first. Going on
