@@ -3,6 +3,7 @@ target_sources(cordon_core PRIVATE
   backend.cpp
   cgroups.cpp
   clean.cpp
+  cores.cpp
   doors.cpp
   failure.cpp
   footprint.cpp

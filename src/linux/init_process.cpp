@@ -79,7 +79,9 @@ Result<std::unique_ptr<InitProcess>> InitProcess::begin(
 
   const SignalsBlocked blocked;
   if (parent == Parent::this_thread) {
-    if (clone_init(*init->memory_, init->pidfd_) < 0) return explain_failure(setup);
+    init->pid_ = clone_init(*init->memory_, init->pidfd_);
+    if (init->pid_ < 0) return explain_failure(setup);
+    init->cores_.send_away(init->pid_);  // It starts nothing before `choose_network`.
     return init;
   }
   init->mount_changes_ = Handle(::open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC));
@@ -117,6 +119,11 @@ Result<> InitProcess::wait_until_cloned() {
   if (cloned_.valid()) pidfd_ = cloned_.get();
   if (!pidfd_ && memory_->setup.failed_action != nullptr) return explain_failure(memory_->setup);
   return {};
+}
+
+void InitProcess::lend_core() const {
+  const Setup& setup = memory_->setup;
+  if (pid_ > 0 && setup.command_exists && setup.stage == Setup::preparing) cores_.bring_here(pid_);
 }
 
 bool InitProcess::is_current() const {

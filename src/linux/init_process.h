@@ -7,6 +7,7 @@
 
 #include "base/result.h"
 #include "cordon/streams.h"
+#include "linux/cores.h"
 #include "linux/init/setup.h"
 
 namespace cordon::linux_backend {
@@ -52,6 +53,8 @@ class InitProcess {
   void choose_network(bool private_network) const;
   // Comes before the late phase.
   Result<> wait_until_cloned();
+  // For a caller that is about to wait for the late phase.
+  void lend_core() const;
   // Whether an init made earlier is as good as a new one: alive, with the user and mounts of now.
   bool is_current() const;
   // Tells init that the caller has left, and waits until it has ended.
@@ -69,6 +72,8 @@ class InitProcess {
   Handle pidfd_;
   Handle mount_changes_;
   uid_t user_ = 0;
+  int pid_ = 0;  // Of a child of this thread's.
+  Cores cores_;
   bool has_own_thread_ = false;
   std::future<Handle> cloned_;
 };

@@ -49,6 +49,7 @@ Result<std::vector<Handle>> LinuxProcess::start(std::unique_ptr<Holdings> holdin
   list_descriptors(*holdings);
 
   const SignalsBlocked blocked;
+  init_->lend_core();
   bool sent = true;
   for (size_t done = 0, total = setup.passed.size(); sent && done < total;
        done += Attached::capacity) {

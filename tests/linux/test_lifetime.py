@@ -164,3 +164,11 @@ def test_a_low_limit_on_descriptors_is_enough_and_reaches_the_command(lab):
     lab.prefix = ["prlimit", "--nofile=100:200"]
     done = lab.sh("ulimit -Sn; ulimit -Hn; ls /proc/$$/fd")
     assert done.stdout.split() == ["100", "200", "0", "1", "2"]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_the_command_gets_the_callers_cores(lab, count):
+    cores = sorted(os.sched_getaffinity(0))[:count]
+    lab.prefix = ["taskset", "--cpu-list", ",".join(map(str, cores))]
+    for _ in range(20):
+        assert lab.python("print(*sorted(os.sched_getaffinity(0)))") == list(map(str, cores))

@@ -101,6 +101,7 @@ bool prepare(Setup& setup, int& command_pidfd) {
                               CLONE_VM | CLONE_FILES | CLONE_PIDFD | CLONE_CHILD_CLEARTID | SIGCHLD,
                               &setup, &command_pidfd, nullptr, &setup.stage);
   if (setup.job.command < 0) return setup.fail("start", "the command");
+  setup.command_exists = true;
   const std::uint64_t child_ended = 1U << (SIGCHLD - 1);
   setup.job.child_events = static_cast<int>(
       raw_syscall(SYS_signalfd4, -1, &child_ended, sizeof child_ended, SFD_CLOEXEC | SFD_NONBLOCK));

@@ -96,6 +96,7 @@ struct Setup {
   // Of the command's process. The kernel writes `gone` when it executes or ends.
   enum Stage : int { gone, preparing, ready, released };
   std::atomic<Stage> stage = preparing;
+  std::atomic<bool> command_exists = false;
 
   std::atomic<const char*> failed_action = nullptr;
   const char* failed_subject = "";
