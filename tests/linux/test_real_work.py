@@ -87,7 +87,7 @@ def test_python_threads_and_pools(lab):
 
 
 @covers("Python", "`multiprocessing.Manager`")
-def test_python_manager(lab):
+def test_python_manager(lab, landlock):
     assert lab.python("""
 import multiprocessing
 with multiprocessing.Manager() as manager:
@@ -135,7 +135,7 @@ subprocess.run(["curl", "-sS", f"http://localhost:{server.server_port}/page"], c
 
 @covers("A test server", "On a Unix socket of its own, in the workspace or in `/tmp`")
 @pytest.mark.parametrize("path", ["own.sock", "/tmp/own.sock"])
-def test_a_unix_socket_server(lab, path):
+def test_a_unix_socket_server(lab, landlock, path):
     assert lab.python(f"""
 import subprocess
 server = socket.socket(socket.AF_UNIX)
@@ -150,7 +150,7 @@ assert client.wait() == 0
 
 
 @covers("Chromium", "Headless, running a page's script; with its own sandbox unless run as root")
-def test_chromium(lab):
+def test_chromium(lab, landlock):
     write(lab.ws, {"page.html": "<body><script>document.body.append(6 * 7 + '!')</script>"})
     assert "42!" in output_of(
         lab, "chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync "

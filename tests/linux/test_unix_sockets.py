@@ -1,5 +1,6 @@
 """The command's own Unix sockets work, the host's do not, and `connect` behaves as ever."""
 
+import contextlib
 import socket
 import subprocess
 import sys
@@ -60,7 +61,7 @@ print(packets.accept()[0].recv(9).decode())
 
 
 @NETWORKS
-def test_connect_answers_as_it_does_outside(lab, network):
+def test_connect_answers_as_it_does_outside(lab, landlock, network):
     program = HELPERS + """
 server("dead").close()
 open("file", "w")
@@ -129,7 +130,7 @@ for name in "host", "link", "hard", f"/proc/self/fd/{handle}", "own":
         assert not was_reached(inside)
 
 
-def test_changing_the_address_or_the_socket_meanwhile_gains_nothing(lab):
+def test_changing_the_address_or_the_socket_meanwhile_gains_nothing(lab, landlock):
     (lab.ws / "race.c").write_text("""
         #include <pthread.h>
         #include <stdio.h>
@@ -163,7 +164,7 @@ def test_changing_the_address_or_the_socket_meanwhile_gains_nothing(lab):
             lambda: subprocess.run(["./race"], cwd=lab.ws, check=True) and was_reached(host))
 
 
-def test_another_launchs_socket_is_closed_and_then_dead(lab):
+def test_another_launchs_socket_is_closed_and_then_dead(lab, landlock):
     holder = lab.start(f"exec {sys.executable} -c 'import socket; s = socket.create_server("
                        "\"/tmp/s\", family=socket.AF_UNIX); print(flush=True); input()'")
     assert lab.python(HELPERS + 'reach("/tmp/s")') == ["EACCES"]
@@ -178,7 +179,8 @@ reach("/tmp/s")
 
 @NETWORKS
 @pytest.mark.parametrize("before", [True, False])
-def test_descendants_keep_their_sockets_after_the_command_has_ended(lab, network, before):
+def test_descendants_keep_their_sockets_after_the_command_has_ended(
+        lab, landlock, network, before):
     listen = 'servers = [server("own"), server("\\0own")]'
     with host_server(lab.ws / "host") as host, host_server(lab.out / "allowed"):
         lab.python(HELPERS + f"""
@@ -200,7 +202,7 @@ os.rename("part", "result")
     assert eventually(lambda: not (lab.ws / ".git").exists())
 
 
-def test_a_connection_that_waits_outlives_the_command(lab):
+def test_a_connection_that_waits_outlives_the_command(lab, landlock):
     lab.python(HELPERS + """
 own = server("own", backlog=0)
 reach("own")
@@ -221,7 +223,7 @@ os.mkdir("done")
     assert eventually(lambda: not (lab.ws / ".git").exists())
 
 
-def test_the_deadline_holds_when_every_connection_blocks(lab):
+def test_the_deadline_holds_when_every_connection_blocks(lab, landlock):
     done = lab.cordon("run", "--timeout", "1s", "--", sys.executable, "-Sc", ATTEMPT + HELPERS + """
 own = server("own", backlog=0)
 for _ in range(200): threading.Thread(target=reach, args=["own"]).start()
@@ -229,8 +231,8 @@ for _ in range(200): threading.Thread(target=reach, args=["own"]).start()
     assert done.returncode == 124 and not (lab.ws / ".git").exists()
 
 
-def test_many_short_lived_servers_use_nothing_up(lab):
-    lab.prefix = ["prlimit", "--nofile=100:100"]
+def test_many_short_lived_servers_use_nothing_up(lab, landlock):
+    lab.prefix = ["prlimit", "--nofile=100:100", *lab.prefix]
     assert lab.python(HELPERS + """
 for _ in range(300):
     with server("own"): reach("own")
@@ -242,6 +244,28 @@ def test_a_named_socket_is_allowed(lab, landlock):
     with host_server(lab.out / "a"), host_server(lab.out / "b"):
         assert lab.python(HELPERS + f'for name in "ab": reach("{lab.out}/" + name)',
                           "--allow-socket", lab.out / "a") == ["ok", "EACCES"]
+
+
+@NETWORKS
+def test_datagram_sockets_work_as_the_plan_says_and_never_reach_the_host(lab, landlock, network):
+    program = HELPERS + """
+def send(name):
+    socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b"x", name)
+def send_to_own():
+    own = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    own.bind("own")
+    send("own")
+    own.recv(1)
+attempt(send_to_own)
+attempt(send, "host")
+"""
+    refused = "no Unix datagram sockets" in " ".join(lab.json("plan")["notes"])
+    with contextlib.ExitStack() as stack:
+        for folder in lab.ws, lab.out:
+            stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)).bind(
+                str(folder / "host"))
+        assert python_outside(program, lab.out) == ["ok", "ok"]
+        assert lab.python(program, "--net", network) == ["EACCES" if refused else "ok", "EACCES"]
 
 
 def test_with_seccomps_listener_taken_only_pairs_work(lab):
@@ -286,7 +310,7 @@ for flags, given in (0, program), (8, None), (8, program):
     assert lab.python(program)[1:] == ["ok", "EBUSY", "EBUSY"]
 
 
-def test_a_connection_gets_none_of_inits_capabilities(lab):
+def test_a_connection_gets_none_of_inits_capabilities(lab, landlock):
     assert lab.python("""
 own = socket.create_server("own", family=socket.AF_UNIX)
 for groups in 0, 1:
@@ -294,7 +318,7 @@ for groups in 0, 1:
 """) == ["ok", "EPERM"]
 
 
-def test_unusual_tasks_connect_as_they_do_outside(lab):
+def test_unusual_tasks_connect_as_they_do_outside(lab, landlock):
     program = HELPERS + """
 own = server("own")
 folder = os.open(".", os.O_PATH)
@@ -321,7 +345,7 @@ if tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 9):
     assert set(expected) == {"ok"} and lab.python(program) == expected
 
 
-def test_init_cleans_up_and_ends_whatever_limit_it_is_given(lab):
+def test_init_cleans_up_and_ends_whatever_limit_it_is_given(lab, landlock):
     lab.python(HELPERS + """
 import resource
 if os.fork(): os._exit(0)
