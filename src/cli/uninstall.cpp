@@ -13,7 +13,8 @@ Result<int> uninstall(const Options& options) {
   CORDON_ASSIGN(auto steps, cordon::uninstall({.request = {.uninstall = true},
                                                .user = options.user,
                                                .dry_run = options.dry_run,
-                                               .reply_to = options.reply_to}));
+                                               .reply_to = options.reply_to},
+                                              say));
   if (options.user) {
     steps.push_back(
         {"note", "what that user's launches left goes when they run `cordon uninstall`"});

@@ -161,10 +161,10 @@ Result<> check_limits(const Limits& limits) {
 }
 
 Result<Path> default_cordon_home(const Host& host) {
-  if (host.home.style() == PathStyle::posix) return host.home.child(".cordon");
+  const PathStyle style = host.home.style();
   const std::string* local = host.environment.find("LOCALAPPDATA");
-  if (!local || !is_absolute(*local, PathStyle::windows))
-    return host.home.join("AppData/Local/cordon");
+  if (style == PathStyle::posix || !local || !is_absolute(*local, style))
+    return host.home.join(usual_cordon_home(style));
   return Path::parse(*local + "/cordon", PathStyle::windows);
 }
 
@@ -172,7 +172,7 @@ Result<Path> account_cordon_home(const Host& host) {
   if (host.home.style() == PathStyle::posix || host.account_home.empty()) {
     return default_cordon_home(host);
   }
-  return host.account_home.join("AppData/Local/cordon");
+  return host.account_home.join(usual_cordon_home(PathStyle::windows));
 }
 
 Result<StateFolders> state_in(const Path& cordon_home, FileView& files) {

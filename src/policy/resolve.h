@@ -11,6 +11,11 @@
 
 namespace cordon {
 
+// `CORDON_HOME`'s default, from the user's home.
+constexpr std::string_view usual_cordon_home(PathStyle style) {
+  return style == PathStyle::posix ? ".cordon" : "AppData/Local/cordon";
+}
+
 // Below `CORDON_HOME`, or its default for this user.
 Result<StateFolders> find_state_folders(const Host& host, FileView& files);
 // See `Policy::account_state`.

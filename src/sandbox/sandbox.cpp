@@ -207,7 +207,8 @@ Result<std::unique_ptr<Process>> spawn(const PolicyRequest& request, const Comma
   }
 }
 
-Result<std::vector<Step>> clean(const std::optional<std::string>& below, bool dry_run) {
+Result<std::vector<Step>> clean(const std::optional<std::string>& below, bool dry_run,
+                                [[maybe_unused]] const Notify& notify) {
   const auto files = host_file_view();
   CORDON_ASSIGN(const Host host, current_host());
   CORDON_ASSIGN(const StateFolders state, find_state_folders(host, *files));
@@ -218,10 +219,10 @@ Result<std::vector<Step>> clean(const std::optional<std::string>& below, bool dr
     scope = target.path;
   }
 #ifdef _WIN32
-  CORDON_ASSIGN(auto steps, windows::clean(state, scope, dry_run));
+  CORDON_ASSIGN(auto steps, windows::clean(state, scope, dry_run, notify));
   CORDON_ASSIGN(const StateFolders elevated, find_account_state(host, *files));
   if (elevated.root != state.root) {
-    CORDON_ASSIGN(const auto more, windows::clean(elevated, scope, dry_run));
+    CORDON_ASSIGN(const auto more, windows::clean(elevated, scope, dry_run, notify));
     steps.insert(steps.end(), more.begin(), more.end());
   }
   if (!scope) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/notify.h"
 #include "base/result.h"
 #include "cordon/process.h"
 #include "policy/report.h"
@@ -36,6 +37,7 @@ Result<std::unique_ptr<Process>> spawn(const PolicyRequest& request, const Comma
 
 // Undoes what launches left, except for what a live one uses. With `below`, only what belongs to
 // that folder and those in it.
-Result<std::vector<Step>> clean(const std::optional<std::string>& below, bool dry_run);
+Result<std::vector<Step>> clean(const std::optional<std::string>& below, bool dry_run,
+                                const Notify& notify = {});
 
 }  // namespace cordon

@@ -19,12 +19,8 @@ namespace {
 
 using Steps = std::vector<Step>;
 
-// From the user's home.
-constexpr std::string_view usual_home =
-    host_path_style == PathStyle::posix ? ".cordon" : "AppData/Local/cordon";
-
-Result<Steps> clean_everything(bool dry_run) {
-  CORDON_ASSIGN(Steps steps, clean(std::nullopt, dry_run));
+Result<Steps> clean_everything(bool dry_run, const Notify& notify) {
+  CORDON_ASSIGN(Steps steps, clean(std::nullopt, dry_run, notify));
   const auto kept = std::ranges::find(steps, "keep", &Step::action);
   if (kept == steps.end()) return steps;
   return fail("a sandboxed command still runs, and uses {}; end it and try again", kept->subject);
@@ -55,7 +51,7 @@ Result<Step> remove_state(const StateFolders& state, FileView& files) {
 // CORDON_HOME or a link, and has put nothing in it.
 Result<bool> has_bare_home(const StateFolders& state, const Host& host, FileView& files) {
   CORDON_ASSIGN(const Resolved user, files.resolve(host.home));
-  CORDON_ASSIGN(const Path usual, user.path.join(usual_home));
+  CORDON_ASSIGN(const Path usual, user.path.join(usual_cordon_home(host_path_style)));
   if (state.root.parent() != usual) return false;
   bool is_bare = true;
   CORDON_TRY(files.list(usual, [&](std::string_view name, FileKind /*kind*/) {
@@ -87,7 +83,7 @@ Result<Steps> undo_setup([[maybe_unused]] const windows::setup::SetupOptions& op
 
 }  // namespace
 
-Result<Steps> uninstall(const windows::setup::SetupOptions& options) {
+Result<Steps> uninstall(const windows::setup::SetupOptions& options, const Notify& notify) {
   if (options.user) return undo_setup(options);
   const auto files = host_file_view();
   CORDON_ASSIGN(const Host host, current_host());
@@ -98,11 +94,11 @@ Result<Steps> uninstall(const windows::setup::SetupOptions& options) {
   if (elevated.root != state.root) states.push_back(elevated);
 #endif
 
-  CORDON_ASSIGN(Steps steps, clean_everything(/*dry_run=*/true));
+  CORDON_ASSIGN(Steps steps, clean_everything(/*dry_run=*/true, notify));
   // Before `clean`, so that a declined prompt or a command in another home changes nothing.
   CORDON_ASSIGN(const Steps undone, undo_setup(options));
   if (!options.dry_run) {
-    CORDON_ASSIGN(steps, clean_everything(/*dry_run=*/false));
+    CORDON_ASSIGN(steps, clean_everything(/*dry_run=*/false, notify));
   }
   steps.insert(steps.begin(), undone.begin(), undone.end());
   for (const StateFolders& folders : states) {

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <string_view>
-
+#include "base/notify.h"
 #include "cordon/streams.h"
 
 namespace cordon::serve {
@@ -11,7 +9,7 @@ struct ServerOptions {
   RawHandle requests = no_handle;
   RawHandle answers = no_handle;
   bool skip_enforcement_check = false;
-  std::function<void(std::string_view)> notify;
+  Notify notify;
 };
 
 // Serves until the requests end, and then kills what still runs. docs/serve.md has the protocol.

@@ -162,6 +162,15 @@ def test_a_launch_says_that_it_waits_for_the_journal(cordon):
     assert launch.communicate(timeout=60)[0] == "ran\n"
 
 
+def test_clean_says_that_it_waits_for_the_journal(cordon):
+    succeed(cordon.run("cmd", "/c", "exit 0"))
+    with open(journal_path(cordon).with_name("lock"), "w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        clean = cordon.start("clean", text=True, stderr=subprocess.STDOUT)
+        assert "waiting for another cordon" in clean.stdout.readline()
+    assert "remove label" in clean.communicate(timeout=60)[0] and clean.returncode == 0
+
+
 def test_clean_removes_the_temp_folder_of_a_renamed_workspace(cordon, scratch):
     succeed(cordon.run("cmd", "/c", "mkdir %TEMP%\\a && echo x > %TEMP%\\a\\b"))
     (temp,) = (cordon.home / "state" / "temp").iterdir()

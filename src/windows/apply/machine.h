@@ -8,12 +8,11 @@
 
 #include "base/digest.h"
 #include "base/file_view.h"
+#include "base/notify.h"
 #include "windows/plan/acl.h"
 
 // All that applying a plan does to the system. Win32 implements it, and so does the tests' model.
 namespace cordon::windows {
-
-using Notify = std::function<void(std::string_view)>;
 
 // An open file, folder or link. It stays the same object whatever happens to its name.
 class Node {

@@ -2,10 +2,10 @@
 
 #include <chrono>
 
+#include "base/notify.h"
 #include "base/path.h"
 #include "base/result.h"
 #include "cordon/streams.h"
-#include "windows/apply/machine.h"
 
 namespace cordon::windows {
 

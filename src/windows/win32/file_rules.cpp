@@ -151,18 +151,12 @@ Result<bool> has_live_elevated_launch(const StateFolders& state) {
 }
 
 Result<std::vector<Step>> clean(const StateFolders& state, const std::optional<Path>& below,
-                                bool dry_run) {
+                                bool dry_run, const Notify& notify) {
   CORDON_ASSIGN(const FileInfo secrets, host_file_view()->info(state.secrets));
   if (secrets.kind == FileKind::missing) return {};
   CORDON_ASSIGN(const Identity caller, current_identity());
-  std::vector<Step> notices;
-  const Notify note = [&](std::string_view text) {
-    notices.push_back({"note", std::string(text)});
-  };
-  CORDON_ASSIGN(LockedLedger ledger, LockedLedger::open(state, caller.user, note));
-  CORDON_ASSIGN(std::vector<Step> steps, ledger->clean(below, dry_run));
-  steps.insert(steps.end(), notices.begin(), notices.end());
-  return steps;
+  CORDON_ASSIGN(LockedLedger ledger, LockedLedger::open(state, caller.user, notify));
+  return ledger->clean(below, dry_run);
 }
 
 }  // namespace cordon::windows

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/host.h"
+#include "base/notify.h"
 #include "base/result.h"
 #include "cordon/process.h"
 #include "cordon/streams.h"
@@ -63,6 +64,6 @@ Result<bool> has_live_elevated_launch(const StateFolders& state);
 // Removes entries, labels, placeholders and temp folders, at and under `below` or everywhere, but
 // for what a live launch uses. Returns what it did, or with `dry_run` would do.
 Result<std::vector<Step>> clean(const StateFolders& state, const std::optional<Path>& below,
-                                bool dry_run);
+                                bool dry_run, const Notify& notify = {});
 
 }  // namespace cordon::windows
