@@ -37,6 +37,19 @@ def test_a_descendant_keeps_the_placeholders_and_its_confinement(lab):
     assert eventually(lambda: listing(lab.ws) == ["done", "go"])
 
 
+@pytest.mark.parametrize("roots", [0, 20])
+def test_what_is_hidden_stays_so_for_a_descendant(lab, roots):
+    lab.make("ws/secret ws/open " + " ".join(f"out/{number}/" for number in range(roots)))
+    flags = [flag for root in lab.out.iterdir() for flag in ("--write", root)]
+    assert lab.works("(until [ -e go ]; do sleep 0.01; done; cat secret open > part; mv part seen)"
+                     " > /dev/null 2>&1 &", "--deny", "secret", *flags)
+    (lab.ws / "go").touch()
+    assert eventually((lab.ws / "seen").exists)
+    assert (lab.ws / "seen").read_text() == "original\n"
+    assert eventually(lambda: not list(lab.root.glob("**/.codex")))
+    assert lab.works("true", *flags) and not list(lab.root.glob("**/.codex"))
+
+
 def test_a_placeholder_that_was_filled_stays_as_a_plain_folder(lab):
     assert lab.works("touch a/f", "--deny", "a/b")
     assert listing(lab.ws) == ["a"] and listing(lab.ws / "a") == ["f"]

@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/posix/folder.h"
 #include "linux/init/setup.h"
 
@@ -142,16 +144,30 @@ class FileTree {
   }
 
   bool mount_all() {
+    constexpr long usual_other_mounts = 100;
+    setup_.job.unmounts_all = pays_to_unmount(std::ssize(plan_.mounts) + usual_other_mounts);
     for (size_t i = 0; i < plan_.mounts.size(); ++i) {
       const Mount& mount = plan_.mounts[i];
       if (mount.kind == Kind::own_device || mount.kind == Kind::terminals) continue;
       Handle tree = take_source(i);
       if (!(mount.kind == Kind::proc ? mount_proc(mount) : mount_tree(mount, tree)))
         return setup_.fail("mount", mount.target.c_str());
-      if (mount.kind == Kind::write && setup_.job.workspace < 0 && mount.target.contains(plan_.cwd))
+      if (setup_.job.workspace < 0 && is_light_workspace(mount))
         setup_.job.workspace = tree.release();
     }
     return true;
+  }
+
+  // Removing a placeholder that is still mounted on waits for every core. Unmounting beforehand
+  // waits once for all, and ten mounts take as long as a wait.
+  bool pays_to_unmount(long mounts) const {
+    return mounts < 10 * std::ranges::count_if(plan_.guarded, &Guarded::may_create);
+  }
+
+  bool is_light_workspace(const Mount& mount) const {
+    const auto below = [&](const Mount& other) { return mount.target.contains(other.target); };
+    return mount.kind == Kind::write && mount.target.contains(plan_.cwd) &&
+           pays_to_unmount(std::ranges::count_if(plan_.mounts, below));
   }
 
   Handle take_source(size_t index) const {

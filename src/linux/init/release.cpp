@@ -70,12 +70,15 @@ void release_folder(const char* record, const char* before) {
   raw_syscall(SYS_flock, folder, LOCK_UN);  // A copy of the descriptor may live on for a moment.
 }
 
+void unmount_all() {
+  raw_syscall(SYS_chdir, "/dev");
+  if (raw_syscall(SYS_pivot_root, ".", ".") == 0) raw_syscall(SYS_umount2, ".", MNT_DETACH);
+}
+
 void outlive_tree(const char* const* records) {
   while (raw_syscall(SYS_wait4, -1, 0, __WALL) != -ECHILD) {
   }
-  // A mount point cannot be removed from inside its namespace, so drop every mount but one.
-  raw_syscall(SYS_chdir, "/dev");
-  if (raw_syscall(SYS_pivot_root, ".", ".") == 0) raw_syscall(SYS_umount2, ".", MNT_DETACH);
+  unmount_all();  // A mount point cannot be removed from inside its namespace.
   const char* const* end = records;
   while (*end != nullptr) ++end;
   for (; end != records; --end) release_folder(end[-1], end - records > 1 ? end[-2] : end[-1]);

@@ -15,6 +15,9 @@ inline constexpr long stand_in_time = 999'999'990;
 // in the same way, and the record `before` its own is that of its folder.
 void release_folder(const char* record, const char* before);
 
+// For init: keeps only /dev, as the root. It may be called again.
+void unmount_all();
+
 // For init: waits until it has no child, releases each of `records` from the last, and exits.
 [[noreturn]] void outlive_tree(const char* const* records);
 

@@ -156,13 +156,10 @@ class Supervisor {
     raw_syscall(SYS_close, job_.given_input);
     raw_syscall(SYS_close, job_.socket_requests);
     raw_syscall(SYS_close, job_.callers_terminal);
-    // Removing a placeholder that is still mounted on waits for every core. This waits once for
-    // all.
-    if (!outcome.lingers && raw_syscall(SYS_fchdir, job_.workspace) == 0)
-      raw_syscall(SYS_umount2, ".", MNT_DETACH);
+    if (!outcome.lingers) unmount_early();
     send(job_.control, outcome);
     if (outcome.lingers) linger();
-    // The caller releases the held folders sooner, since it need not unmount them first. Going on
+    // The caller releases the held folders sooner, since it need not unmount the rest. Going on
     // only once it has left keeps the slow parts off its path: freeing their blocks, and tearing
     // the namespaces down. A batch task does not take the caller's processor on waking.
     const int priority = 0;
@@ -170,6 +167,12 @@ class Supervisor {
     for (Message ignored; raw_syscall(SYS_read, job_.control, &ignored, sizeof ignored) > 0;) {
     }
     outlive_tree(job_.linger_arguments + 1);
+  }
+
+  // Only once the tree is empty, since this uncovers what the policy hides.
+  void unmount_early() const {
+    if (job_.unmounts_all) return unmount_all();
+    if (raw_syscall(SYS_fchdir, job_.workspace) == 0) raw_syscall(SYS_umount2, ".", MNT_DETACH);
   }
 
   // Killed while it had made its terminal raw, the caller could not undo that. A shell that has

@@ -27,7 +27,9 @@ struct Supervision {
   // Stdin as the caller has it and as the command does: the caller's offset follows at the end.
   int given_input = -1;
   int reopened_input = -1;
-  int workspace = -1;  // The outermost writable mount that has the working directory.
+  // What to unmount before the caller removes the placeholders: everything, or else this mount.
+  bool unmounts_all = false;
+  int workspace = -1;
   // A program name, then the records of the held folders.
   const char* const* linger_arguments = nullptr;
 };
