@@ -1,23 +1,13 @@
 #pragma once
 
-#include <sched.h>
-
+// A launch has three processes at work. On two cores the kernel often leaves one of them waiting
+// beside an idle core, for longer than it needs to run.
 namespace cordon::linux_backend {
 
-// A launch has three processes at work. On two cores the kernel often leaves one of them waiting
-// beside an idle core, for longer than it needs to run. On any other number this does nothing.
-class Cores {
- public:
-  Cores();
+enum class Core { callers, other };
 
-  // The process must start no other during either call, since that would inherit a single core.
-  void send_away(int process) const { move(process, false); }
-  void bring_here(int process) const { move(process, true); }
-
- private:
-  void move(int process, bool here) const;
-
-  cpu_set_t allowed_{};
-};
+// Does nothing unless the caller has just two cores. The process must start no other meanwhile,
+// since that would inherit a single core.
+void move_to_core(int process, Core core);
 
 }  // namespace cordon::linux_backend

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "linux/cores.h"
 #include "linux/doors.h"
 #include "linux/failure.h"
 #include "linux/init/channel.h"
@@ -81,7 +82,7 @@ Result<std::unique_ptr<InitProcess>> InitProcess::begin(
   if (parent == Parent::this_thread) {
     init->pid_ = clone_init(*init->memory_, init->pidfd_);
     if (init->pid_ < 0) return explain_failure(setup);
-    init->cores_.send_away(init->pid_);  // It starts nothing before `choose_network`.
+    move_to_core(init->pid_, Core::other);  // It starts nothing before `choose_network`.
     return init;
   }
   init->mount_changes_ = Handle(::open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC));
@@ -123,7 +124,8 @@ Result<> InitProcess::wait_until_cloned() {
 
 void InitProcess::lend_core() const {
   const Setup& setup = memory_->setup;
-  if (pid_ > 0 && setup.command_exists && setup.stage == Setup::preparing) cores_.bring_here(pid_);
+  if (pid_ > 0 && setup.command_exists && setup.stage == Setup::preparing)
+    move_to_core(pid_, Core::callers);
 }
 
 bool InitProcess::is_current() const {

@@ -7,7 +7,6 @@
 
 #include "base/result.h"
 #include "cordon/streams.h"
-#include "linux/cores.h"
 #include "linux/init/setup.h"
 
 namespace cordon::linux_backend {
@@ -73,7 +72,6 @@ class InitProcess {
   Handle mount_changes_;
   uid_t user_ = 0;
   int pid_ = 0;  // Of a child of this thread's.
-  Cores cores_;
   bool has_own_thread_ = false;
   std::future<Handle> cloned_;
 };
