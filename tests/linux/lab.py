@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -139,6 +140,14 @@ def outside(lab, script, cwd=None):
     done = subprocess.run(["sh", "-ec", lab.expand(script)], **lab.options(cwd=cwd or lab.ws))
     assert done.returncode == 0, done
     return done.stdout + done.stderr
+
+
+def listener(family, address, kind=socket.SOCK_STREAM):
+    server = socket.socket(family, kind)
+    server.bind(address)
+    if kind == socket.SOCK_STREAM:
+        server.listen()
+    return server
 
 
 def children(pid="self"):

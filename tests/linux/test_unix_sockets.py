@@ -1,12 +1,11 @@
 """The command's own Unix sockets work, the host's do not, and `connect` behaves as ever."""
 
-import contextlib
 import socket
 import subprocess
 import sys
 
 import pytest
-from lab import ATTEMPT, eventually, python_outside, with_landlock
+from lab import ATTEMPT, eventually, listener, python_outside, with_landlock
 
 HELPERS = """
 import signal, struct, threading, time
@@ -260,10 +259,8 @@ attempt(send_to_own)
 attempt(send, "host")
 """
     refused = "no Unix datagram sockets" in " ".join(lab.json("plan")["notes"])
-    with contextlib.ExitStack() as stack:
-        for folder in lab.ws, lab.out:
-            stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)).bind(
-                str(folder / "host"))
+    with listener(socket.AF_UNIX, str(lab.ws / "host"), socket.SOCK_DGRAM), \
+            listener(socket.AF_UNIX, str(lab.out / "host"), socket.SOCK_DGRAM):
         assert python_outside(program, lab.out) == ["ok", "ok"]
         assert lab.python(program, "--net", network) == ["EACCES" if refused else "ok", "EACCES"]
 

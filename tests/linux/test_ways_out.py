@@ -8,15 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from lab import ATTEMPT, CORDON, python_outside, with_landlock, with_mounts
-
-
-def listener(family, address, kind=socket.SOCK_STREAM):
-    server = socket.socket(family, kind)
-    server.bind(address)
-    if kind == socket.SOCK_STREAM:
-        server.listen()
-    return server
+from lab import ATTEMPT, CORDON, listener, python_outside, with_landlock, with_mounts
 
 
 def test_the_network_is_off_but_for_a_private_loopback(lab):
