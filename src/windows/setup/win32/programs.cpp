@@ -76,8 +76,9 @@ class HostPrograms final : public Programs {
     if (!::MoveFileExW(from.c_str(), to.c_str(), 0) && ::GetLastError() != ERROR_FILE_NOT_FOUND) {
       return last_error("replace", file.text());
     }
-    (void)remove_tree(retired);
-    return write_file_atomically(file, image_);
+    Result<> written = write_file_atomically(file, image_);
+    (void)remove_folder(retired);
+    return written;
   }
 
   // Windows lets go of an image a moment after its process has ended.
