@@ -50,13 +50,13 @@ Result<std::vector<Handle>> LinuxProcess::start(std::unique_ptr<Holdings> holdin
 
   const SignalsBlocked blocked;
   init_->lend_core();
-  bool sent = true;
-  for (size_t done = 0, total = setup.passed.size(); sent && done < total;
+  long sent = 1;
+  for (size_t done = 0, total = setup.passed.size(); sent > 0 && done < total;
        done += Attached::capacity) {
     const auto count = static_cast<int>(std::min<size_t>(total - done, Attached::capacity));
-    sent = send(init_->control(), {Message::descriptors}, &setup.passed[done], count);
+    sent = try_send(init_->control(), {Message::descriptors}, &setup.passed[done], count);
   }
-  if (std::vector<Handle> received; sent && receive(&received)) {
+  if (std::vector<Handle> received; sent > 0 && receive(&received)) {
     holdings_ = std::move(holdings);
     if (setup.terminal && received.empty()) return os_error(EMFILE, "open", "a terminal");
     if (!setup.terminal) return received;
@@ -65,6 +65,8 @@ Result<std::vector<Handle>> LinuxProcess::start(std::unique_ptr<Holdings> holdin
     return received;
   }
   init_->end();
+  // The limit on open files also bounds the descriptors that all of a user's processes are sending.
+  if (sent == -ETOOMANYREFS) setup.fail_with(EMFILE, "hold", "the protected folders");
   return explain_failure(setup);
 }
 

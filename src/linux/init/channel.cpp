@@ -18,7 +18,7 @@ struct Attachment {
 
 }  // namespace
 
-bool send(int socket, Message message, const int* fds, int count, int flags) {
+long try_send(int socket, Message message, const int* fds, int count, int flags) {
   Attachment attachment;
   attachment.header() = {CMSG_LEN(sizeof(int) * count), SOL_SOCKET, SCM_RIGHTS};
   for (int i = 0; i < count; ++i) attachment.fds()[i] = fds[i];
@@ -27,7 +27,11 @@ bool send(int socket, Message message, const int* fds, int count, int flags) {
       nullptr, 0, &part, 1, &attachment, count == 0 ? 0 : attachment.header().cmsg_len, 0};
   long sent = -EINTR;
   while (sent == -EINTR) sent = raw_syscall(SYS_sendmsg, socket, &envelope, MSG_NOSIGNAL | flags);
-  return sent > 0;
+  return sent;
+}
+
+bool send(int socket, Message message, const int* fds, int count, int flags) {
+  return try_send(socket, message, fds, count, flags) > 0;
 }
 
 bool receive(int socket, Message& message, Attached& attached, int flags) {

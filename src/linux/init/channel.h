@@ -37,5 +37,7 @@ struct Attached {
 // Neither uses the C library. Each returns false if the other end is gone.
 bool send(int socket, Message message, const int* fds = nullptr, int count = 0, int flags = 0);
 bool receive(int socket, Message& message, Attached& attached, int flags = 0);
+// As `send`, with -errno for a failure.
+long try_send(int socket, Message message, const int* fds, int count, int flags = 0);
 
 }  // namespace cordon::linux_backend
